@@ -1,0 +1,51 @@
+"""The command line. It only reads files, calls estimators and writes files."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from reverie import __version__
+
+# A command's module is imported only when it runs, so `--help` and `info` do not wait for JAX.
+_COMMANDS = {
+    "demo": ("demo", "Train on scikit-learn's digits, and write a model and a report."),
+    "fit": ("fit", "Train a model on a data file."),
+    "transform": ("apply", "Compute each row's features."),
+    "score": ("apply", "Compute the log-likelihood of the rows."),
+    "impute": ("apply", "Fill the empty cells of a data file."),
+    "sample": ("apply", "Draw new rows from a model."),
+    "report": ("apply", "Write an HTML page about a model."),
+    "info": ("info", "Describe a model file."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    app = App(
+        name="reverie",
+        help="Energy-based and unsupervised deep learning.",
+        version=__version__,
+        help_format="plaintext",
+        result_action="return_value",
+    )
+    for order, (name, (module, summary)) in enumerate(_COMMANDS.items()):
+        app.command(f"reverie.cli.{module}:{name}", name=name, help=summary, sort_key=order)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
+            app(arguments, exit_on_error=False, print_error=False)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        _tell("error", "interrupted")
+        return 130
+    except (CycloptsError, ValueError, OSError, MemoryError) as error:
+        _tell("error", error)
+        return 2 if isinstance(error, CycloptsError) else 1
+    return 0
+
+
+def _tell(level: str, message: object) -> None:
+    print(f"reverie: {level}: {' '.join(str(message).split())}", file=sys.stderr)

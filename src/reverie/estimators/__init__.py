@@ -1,0 +1,1 @@
+"""The public classes. They encode input, assemble the core's parts, and decode results."""

@@ -1,0 +1,137 @@
+"""How to train an RBM: its settings with every "auto" decided from the data's shape."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import optax
+
+from reverie.estimators.encoding import UNITS, Encoding, Moments
+from reverie.estimators.rbm_parameters import single
+from reverie.keys import Seed
+from reverie.models.rbm import CentredRBM
+from reverie.sampling.energy import BlockEnergy
+from reverie.training.contrastive import Contrastive, Particles
+from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
+from reverie.units import Centred
+
+MAX_WEIGHTS = 1 << 28
+_SMALL = 1 << 17  # models with no more weights than this can afford better-mixing chains
+_WORK = 6e9  # the most updates in a run of automatic length, times the number of weights
+_RUNGS = 8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    n_hidden: int
+    hidden: str
+    batch_size: int
+    n_rows: int  # to pass through in all
+    learner: GradientLearner
+    rate: float
+    decay_rate: bool
+    weight_decay: float | None
+    heavy_tailed: bool
+    tempering: bool
+    activity: float
+    precision: str
+
+    @classmethod
+    def of(cls, rbm: Any, encoding: Encoding, n_rows: int, n_effective: float) -> "Recipe":
+        """From an estimator's parameters. Uneven weights make ``n_effective`` the smaller count."""
+        n_sites, watched = encoding.n_columns, rbm.n_iter == "auto"
+        n_hidden = _unless_auto(
+            rbm.n_components, int(np.clip(min(3 * encoding.width, 6 * n_effective**0.5), 32, 500))
+        )
+        size = n_hidden * encoding.width
+        if size > MAX_WEIGHTS:
+            raise ValueError(
+                f"{n_hidden:,} hidden units for {encoding.width:,} inputs are {size:,} weights, "
+                f"about {size * 40 / 1e9:.0f} GB in training; the limit is {MAX_WEIGHTS:,}."
+            )
+
+        optimizer = _unless_auto(rbm.optimizer, "rmsprop" if rbm.learning_rate == "auto" else "sgd")
+        custom, plain = isinstance(optimizer, optax.GradientTransformation), optimizer == "sgd"
+        rate = 1.0 if custom else 0.1 if plain else min(0.15 / math.sqrt(n_sites), 0.02)
+        if plain and encoding.kind == "gaussian":
+            rate /= 10
+        updates = math.inf if watched else rbm.n_iter * n_rows / 1000
+        batch_size = max(each for each in (10, 20, 50, 100) if each <= max(updates, 10))
+        batch_size = _unless_auto(rbm.batch_size, 10 if plain else batch_size)
+        n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, 12_000))
+        n_passed = n_steps * min(batch_size, n_rows)
+
+        thorough = rbm.method == "auto" and watched and size <= _SMALL
+        sweeps = _unless_auto(rbm.gibbs_steps, 3 if thorough else 1)
+        jump_rate = np.array(0.5 if size <= _SMALL else 0.25, np.float32)
+        sparsity = rbm.sparsity_target, rbm.sparsity_cost
+        if rbm.hidden == "spin" and rbm.sparsity_target is not None:
+            sparsity = 2 * rbm.sparsity_target - 1, rbm.sparsity_cost
+        objective = Contrastive(
+            persistent=rbm.method != "cd",
+            extra_sweeps=np.array(sweeps - 1, np.int32) if sweeps > 1 else None,
+            jump_rate=jump_rate if rbm.method in ("auto", "jumps") else None,
+            sparsity=None if rbm.sparsity_target is None else single(sparsity),
+        )
+        prior = None if plain else 24 / max(n_effective, 400 if watched else 1000)
+        return cls(
+            n_hidden=n_hidden,
+            hidden=rbm.hidden,
+            batch_size=batch_size,
+            n_rows=max(n_passed, 2 * n_rows) if watched else rbm.n_iter * n_rows,
+            learner=GradientLearner(objective, optimizer if custom else OPTIMIZERS[optimizer]),
+            rate=_unless_auto(rbm.learning_rate, rate),
+            decay_rate=_unless_auto(rbm.schedule, "constant" if custom else "linear") == "linear",
+            weight_decay=_unless_auto(rbm.weight_decay, prior) or None,
+            heavy_tailed=rbm.weight_decay == "auto",
+            tempering=thorough or rbm.method == "pt",
+            # Many units learn faster if each begins mostly off.
+            activity=rbm.sparsity_target or float(np.clip(16 / n_hidden, 0.1, 0.5)),
+            precision=rbm.precision,
+        )
+
+    def fresh(self, seed: Seed, encoding: Encoding, moments: Moments) -> CentredRBM:
+        """Independent columns, with small random weights to tell the hidden units apart."""
+        rng = np.random.default_rng(seed)
+        deviation = min(0.01, 0.3 / math.sqrt(encoding.n_columns))
+        weights = rng.standard_normal((self.n_hidden, encoding.width), np.float32) * deviation
+        activity = np.full(self.n_hidden, self.activity if self.hidden == "bernoulli" else 0.0)
+        hidden = UNITS[self.hidden].matching(activity, activity, 1e6, self.n_hidden)  # type: ignore
+        visible = encoding.independent(moments)
+        return self._model(
+            Centred(visible, moments.mean), Centred(hidden, activity), weights, visible
+        )  # type: ignore
+
+    def resumed(
+        self, model: BlockEnergy, activity: Any, encoding: Encoding, moments: Moments
+    ) -> CentredRBM:
+        """A plain energy, centred again."""
+        couplings, mean = model.coupling.weights, single(moments.mean)  # type: ignore
+        visible = Centred(model.visible.shifted(activity @ couplings), mean)
+        hidden = Centred(model.hidden.shifted(couplings @ mean), activity)
+        weights = couplings / model.visible.gain**0.5
+        return self._model(visible, hidden, weights, encoding.independent(moments))
+
+    def _model(
+        self, visible: Centred, hidden: Centred, weights: Any, independent: Any
+    ) -> CentredRBM:
+        model = CentredRBM(visible, hidden, weights, independent, dtype=self.precision)
+        return single(replace(model, decay=self.weight_decay, heavy_tailed=self.heavy_tailed))
+
+    def start(
+        self, seed: Seed, model: CentredRBM, chains: np.ndarray | None = None
+    ) -> LearnerState:
+        """A learner's first state. Chains that are not given start at random."""
+        shape = (self.batch_size, self.n_hidden)
+        if chains is None or not len(chains):
+            on = np.random.default_rng((*seed, 1)).random(shape) < self.activity
+            chains = model.hidden.units.spell(on.astype(np.float32))
+        hidden = np.resize(single(chains), shape)
+        rungs = (_RUNGS, max(self.batch_size // _RUNGS, 1), self.n_hidden)
+        ladder = np.resize(hidden, rungs) if self.tempering else None
+        return self.learner.init(model, Particles(hidden, np.zeros(shape, np.float32), ladder))  # type: ignore
+
+
+def _unless_auto(given: Any, default: Any) -> Any:
+    return default if isinstance(given, str) and given == "auto" else given

@@ -1,0 +1,100 @@
+"""Fitting an RBM a chunk at a time."""
+
+import math
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from reverie.estimators.base import draw_seed
+from reverie.estimators.encoding import Encoding
+from reverie.estimators.rbm_compiled import Model
+from reverie.estimators.rbm_learned import Learned
+from reverie.estimators.rbm_parameters import Parameters
+from reverie.estimators.rbm_recipe import Recipe
+from reverie.estimators.rows import Rows
+from reverie.sampling.atlas import N_KEPT_CHAINS, Atlas
+from reverie.training.learners import OPTIMIZERS
+from reverie.training.loop import Run
+
+_ENOUGH_ROWS = 100
+_SUPPOSED_ROWS = 100_000  # a stream's length is unknown, so its defaults are those of a long one
+_SLOWING_STEPS = 200
+
+
+class Stream(NamedTuple):
+    """What one chunk hands to the next. None of it is saved."""
+
+    optimizer: Any
+    ladder: Any
+    first_rows: np.ndarray | None  # all rows so far, while they are too few to judge the data by
+
+
+def partial_fit(
+    rbm: Any, rows: Rows, fitted: tuple[Model, Learned] | None
+) -> tuple[Parameters, Learned]:
+    stream = fitted and fitted[1].stream
+    if fitted is None or (stream and stream.first_rows is not None):
+        if stream:  # start again, with more to go on
+            Encoding.infer(rows, rbm.visible, None)  # so that an error counts rows in this chunk
+            rows = replace(rows, matrix=np.concatenate([stream.first_rows, rows[:]]))
+        encoding, seed = Encoding.infer(rows, rbm.visible, None), draw_seed(rbm.random_state)
+        moments, recipe = encoding.moments(rows), _recipe(rbm, encoding)
+        state = recipe.start((seed, 2), recipe.fresh((seed, 3), encoding, moments))
+        nothing = np.empty((0, recipe.n_hidden), np.float32)
+        learned = Learned(
+            encoding, rows.layout, rbm.hidden, seed, None, nothing, Atlas(nothing, nothing)
+        )
+        first_rows = np.array(rows[:]) if len(rows) < _ENOUGH_ROWS else None
+    else:
+        (energy, learned), first_rows = fitted, None
+        encoding, seed = learned.encoding, learned.seed
+        encoding.check(rows)
+        moments = encoding.moments(rows)
+        moments = learned.moments.joined(moments) if learned.moments else moments
+        recipe = _recipe(rbm, encoding, n_components=len(learned.activity), hidden=learned.hidden)
+        model = recipe.resumed(energy, learned.activity, encoding, moments)
+        state = recipe.start((seed, 2), model, learned.atlas.chains[-recipe.batch_size :])
+        if stream and _same_shapes(stream[:2], (state.optimizer, state.carry.ladder)):
+            carry = state.carry._replace(ladder=stream.ladder)
+            state = state._replace(carry=carry, optimizer=stream.optimizer)
+
+    rate = recipe.rate
+    if recipe.learner.optimizer in (OPTIMIZERS["rmsprop"], OPTIMIZERS["adam"]):
+        # These take a step of the same length however few rows are behind it.
+        rate *= math.sqrt(min(len(rows) / recipe.batch_size, 1))
+        if rbm.schedule != "constant":
+            rate /= math.sqrt(1 + moments.n_rows / recipe.batch_size / _SLOWING_STEPS)
+    chunk_seed = (seed, 10, round(moments.n_rows))
+    batches = encoding.batches(rows, recipe.batch_size, (*chunk_seed, 0))
+    run = Run(recipe.learner, state, batches, (*chunk_seed, 1), len(rows), rate, decay=False)
+    for _ in run:
+        pass
+
+    model, carry, optimizer = jax.device_get(run.state)
+    chains = np.concatenate([learned.atlas.chains, carry.hidden])[
+        -max(N_KEPT_CHAINS, len(carry.hidden)) :
+    ]
+    learned = replace(
+        learned,
+        moments=moments,
+        activity=model.hidden.offset,
+        atlas=learned.atlas._replace(chains=chains),
+        stream=Stream(optimizer, carry.ladder, first_rows),
+    )
+    return Parameters.of(model.plain(), encoding, rows.float_type), learned
+
+
+def _recipe(rbm: Any, encoding: Encoding, **fixed: Any) -> Recipe:
+    settings = rbm.get_params(deep=False) | fixed | {"n_iter": 1}
+    if rbm.weight_decay == "auto":
+        settings["weight_decay"] = 0
+    return Recipe.of(SimpleNamespace(**settings), encoding, _SUPPOSED_ROWS, _SUPPOSED_ROWS)
+
+
+def _same_shapes(first: Any, second: Any) -> bool:
+    """False after a change of optimiser or batch size between chunks."""
+    (leaves, tree), (other_leaves, other_tree) = jax.tree.flatten(first), jax.tree.flatten(second)
+    return tree == other_tree and list(map(np.shape, leaves)) == list(map(np.shape, other_leaves))

@@ -1,0 +1,1 @@
+"""Readers, writers and the model file. Nothing here imports JAX."""

@@ -1,0 +1,1 @@
+"""The partition function: by enumeration where that is possible, else by annealing."""

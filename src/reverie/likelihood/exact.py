@@ -1,0 +1,68 @@
+"""The partition function by summing over every state of the smaller layer."""
+
+import math
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+from scipy.special import logsumexp
+
+from reverie.sampling.energy import BlockEnergy
+from reverie.units import AbstractPlainUnits
+
+MAX_STATES = 1 << 26
+_BLOCK_CELLS = 1 << 18
+_BLOCKS_PER_CALL = 1024
+
+
+def n_states(units: AbstractPlainUnits) -> float:
+    """How many states a layer has, or infinity if they are far too many to visit."""
+    if units.n_letters is None or units.n_sites * math.log2(units.n_letters) > 62:
+        return math.inf
+    return units.n_letters**units.n_sites
+
+
+def enumeration_cost(model: BlockEnergy[AbstractPlainUnits]) -> float:
+    """The number of unit evaluations in `exact_log_partition`."""
+    width = len(model.visible.bias) + len(model.hidden.bias)
+    fewest = min(n_states(model.visible), n_states(model.hidden))
+    return fewest * width if fewest <= MAX_STATES else math.inf
+
+
+def exact_log_partition(model: BlockEnergy[AbstractPlainUnits]) -> float:
+    """Log Z, in memory that does not grow with the number of states."""
+    if enumeration_cost(model) == math.inf:
+        raise ValueError(
+            "An exact log partition function needs a layer of at most 2**26 states, but this model "
+            f"has {model.visible.n_sites} visible and {model.hidden.n_sites} hidden units. "
+            "Use method='ais'."
+        )
+    over_hidden = n_states(model.hidden) <= n_states(model.visible)
+    total = int(n_states(model.hidden if over_hidden else model.visible))
+    width = len(model.visible.bias) + len(model.hidden.bias)
+    size = min(total, max(64, _BLOCK_CELLS // width))
+    n_blocks = min(_BLOCKS_PER_CALL, -(-total // size))
+    starts = np.arange(0, total, size * n_blocks, dtype=np.int32)
+    sums = [_sum_blocks(model, np.array(start), size, n_blocks, over_hidden) for start in starts]
+    return float(logsumexp(np.asarray(sums, np.float64)))
+
+
+@eqx.filter_jit
+def _sum_blocks(
+    model: BlockEnergy[AbstractPlainUnits], start: Array, size: int, n_blocks: int, hidden: bool
+) -> Array:
+    units = model.hidden if hidden else model.visible
+    free_energy = model.hidden_free_energy if hidden else model.free_energy
+    assert units.n_letters is not None
+    radix = np.int32(units.n_letters)
+    places = radix ** np.arange(units.n_sites, dtype=np.int32)
+
+    def block(first: Array) -> Array:
+        index = first + jnp.arange(size, dtype=jnp.int32)
+        letters = jax.lax.rem(jax.lax.div(index[:, None], places[None]), radix)
+        energies = free_energy(units.spell(letters.astype(jnp.float32)))
+        return jax.nn.logsumexp(-energies, where=index < n_states(units))
+
+    return jax.lax.map(block, start + size * jnp.arange(n_blocks, dtype=jnp.int32))

@@ -1,0 +1,1 @@
+"""Parameters and mathematics, one file for each family of models."""

@@ -1,0 +1,92 @@
+"""Rows and weights as pictures."""
+
+import math
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import imsave
+
+from reverie.io.atomic import PathLike, replacing
+from reverie.plot.style import axes, some_rows
+
+MAX_IMAGES = 10_000
+_GREYS = matplotlib.colormaps["gray_r"].with_extremes(bad="#c9d6e3")
+_SIGNED = matplotlib.colormaps["RdBu_r"].with_extremes(bad="#999999")
+
+
+def images(X: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
+    """Up to ``most`` rows: a grid of images if they are images, else one line each."""
+    ax, (picture, tiled) = axes(ax), _picture(some_rows(X, most))
+    return _show(ax, picture, tiled, "row", cmap=_GREYS)
+
+
+def save_images(path: PathLike, X: Any) -> None:
+    """Write the picture of `images` as a PNG file, with every pixel sharp."""
+    picture, _ = _picture(some_rows(X, MAX_IMAGES))
+    zoom = max(1, 800 // max(picture.shape[:2]))
+    with replacing(path) as stream:
+        imsave(stream, picture.repeat(zoom, 0).repeat(zoom, 1), 0, 1, _GREYS, format="png")
+
+
+def filters(model: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
+    """The weights of the strongest hidden units, each on its own scale: red positive, blue negative.
+
+    Gaussian weights are shown in standard deviations, and categorical ones by their size at a site.
+    """
+    weights = model.components_
+    if model.variance_ is not None:
+        weights = weights / np.sqrt(model.variance_)
+    if weights.ndim == 3:
+        weights = weights.std(-1)
+    weights = weights[np.argsort(-np.linalg.norm(weights, axis=1))[:most]]
+    weights = weights / np.maximum(abs(weights).max(1, keepdims=True), 1e-30)
+    ax, (picture, tiled) = axes(ax), _tiles((weights.reshape(-1, *model.row_shape_) + 1) / 2)
+    _show(ax, picture, tiled, "hidden unit", cmap=_SIGNED)
+    names = getattr(model, "feature_names_in_", [])
+    if not tiled and 0 < len(names) <= 40:
+        ax.set_xticks(
+            range(len(names)), [name[:24] for name in names], rotation=90, parse_math=False
+        )
+        ax.set_xlabel("")
+    return ax
+
+
+def _show(ax: Axes, picture: np.ndarray, tiled: bool, lines: str, cmap: Any) -> Axes:
+    ax.imshow(
+        picture, cmap, vmin=0, vmax=1, interpolation="nearest", aspect=None if tiled else "auto"
+    )
+    if tiled:
+        ax.set_axis_off()
+    else:
+        ax.set(xlabel="column", ylabel=lines)
+    return ax
+
+
+def _picture(rows: np.ndarray) -> tuple[np.ndarray, bool]:
+    # The pixels of an image share a scale; the columns of a table do not.
+    axis = None if _image_shape(rows.shape[1:]) else 0
+    low, spread = rows.min(axis), np.ptp(rows, axis=axis)
+    return _tiles((rows - low) / np.where(spread, spread, 1))
+
+
+def _image_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] == 3):
+        return shape
+    side = math.isqrt(math.prod(shape))
+    return (side, side) if side >= 6 and side**2 == math.prod(shape) else None
+
+
+def _tiles(rows: np.ndarray) -> tuple[np.ndarray, bool]:
+    """A grid of images with NaN between them, or the rows as they are; and which it is."""
+    shape = _image_shape(rows.shape[1:])
+    if shape is None:
+        return rows.reshape(len(rows), -1), False
+    across = math.ceil(math.sqrt(len(rows)))
+    down = math.ceil(len(rows) / across)
+    height, width, *colours = shape
+    cells = np.full((down * across, height + 1, width + 1, *colours), 1.0 if colours else np.nan)
+    cells[: len(rows), :height, :width] = rows.reshape(-1, *shape)
+    grid = cells.reshape(down, across, *cells.shape[1:]).swapaxes(1, 2)
+    return grid.reshape(down * (height + 1), across * (width + 1), *colours)[:-1, :-1], True

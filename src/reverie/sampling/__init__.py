@@ -1,0 +1,1 @@
+"""Energies, and the Markov chains that sample them."""

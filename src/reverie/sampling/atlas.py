@@ -1,0 +1,71 @@
+"""What is known of where a model's probability lies."""
+
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import numpy as np
+
+from reverie.keys import Key, Seed, key_from
+from reverie.sampling.energy import BlockEnergy
+from reverie.sampling.gibbs import Gibbs
+from reverie.sampling.jumps import ModeJumps
+from reverie.sampling.kernel import AbstractKernel, Chains, Cycle, Sometimes
+from reverie.units import Field, State
+
+N_SCOUTS = 64
+"""Landmarks come in parties of this size, so that one compiled function serves them all."""
+
+N_KEPT_CHAINS = 512
+_SETTLING_STEPS = 24
+
+
+class Atlas(NamedTuple):
+    """Hidden states of the model's own making. Either part may be empty.
+
+    ``chains`` are in about the model's proportions. ``scouts`` are in no proportion, but have
+    settled into modes that the chains may have lost.
+    """
+
+    chains: np.ndarray
+    scouts: np.ndarray
+
+    def starts(self, n_chains: int) -> np.ndarray:
+        """States to start from. Chains that serve as landmarks come last, since a chain that
+        starts on a landmark is too eager to jump."""
+        return np.resize(self.chains[::-1], (n_chains, self.chains.shape[1]))
+
+    def landmarks(self, seed: Seed, target: BlockEnergy, *others: np.ndarray) -> np.ndarray:
+        """The fields of four parties: the scouts, the ``others``, and chains for the rest."""
+        parties = [party for party in (self.scouts, *others) if len(party)]
+        width = self.chains.shape[1]
+        spare = np.resize(self.chains if len(self.chains) else parties[-1], (4, N_SCOUTS, width))
+        parties = [*parties, *spare][:4]
+        surveys = [survey((*seed, n), target, party, 1) for n, party in enumerate(parties)]
+        return np.concatenate([field for _, field in surveys])
+
+
+def survey(
+    seed: Seed, target: BlockEnergy, hidden: np.ndarray, n_steps: int = _SETTLING_STEPS
+) -> tuple[np.ndarray, np.ndarray]:
+    """A party of hidden states after some Gibbs steps, and a landmark near each."""
+    party = np.resize(hidden, (N_SCOUTS, hidden.shape[1]))
+    return jax.device_get(_survey(key_from(seed), target, party, np.array(n_steps, np.int32)))
+
+
+@eqx.filter_jit
+def _survey(
+    key: Key, target: BlockEnergy, hidden: State, n_steps: jax.Array
+) -> tuple[State, Field]:
+    def step(index: jax.Array, carry: tuple[State, Field]) -> tuple[State, Field]:
+        down, up = jax.random.split(jax.random.fold_in(key, index))
+        field = target.hidden_field(target.visible.sample(down, Chains.at(target, carry[0]).field))
+        return target.hidden.sample(up, field), field
+
+    return jax.lax.fori_loop(0, n_steps, step, (hidden, hidden))
+
+
+def mixer(landmarks: np.ndarray, jump_rate: float) -> AbstractKernel:
+    """Gibbs steps, a share of which begin with a mode jump."""
+    jumps = Sometimes(ModeJumps(landmarks), np.array(jump_rate, np.float32))  # type: ignore
+    return Cycle((jumps, Gibbs()))

@@ -1,0 +1,77 @@
+"""Energies over two blocks of units."""
+
+from abc import abstractmethod
+from typing import Generic, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from reverie.units import AbstractUnits, Field, PerRow, State
+
+Units = TypeVar("Units", bound=AbstractUnits, covariant=True)
+
+
+class AbstractCoupling(eqx.Module):
+    """A linear map between two blocks, and its adjoint."""
+
+    @abstractmethod
+    def up(self, visible: State) -> Field: ...
+
+    @abstractmethod
+    def down(self, hidden: State) -> Field: ...
+
+
+class Dense(AbstractCoupling):
+    """A full matrix of weights.
+
+    Products are in full float32 on every device unless ``dtype`` asks for less, because rounding
+    the weights changes the model: harmless in training, but wrong in a likelihood or a sample.
+    """
+
+    weights: Float[Array, "hidden visible"]
+    dtype: str = eqx.field(static=True, default="float32")
+
+    def up(self, visible: State) -> Field:
+        return self._product("...v,hv->...h", visible)
+
+    def down(self, hidden: State) -> Field:
+        return self._product("...h,hv->...v", hidden)
+
+    def _product(self, subscripts: str, x: State) -> Field:
+        return jnp.einsum(
+            subscripts,
+            x.astype(self.dtype),
+            self.weights.astype(self.dtype),
+            precision=jax.lax.Precision.HIGHEST,
+            preferred_element_type=jnp.float32,
+        )
+
+
+class BlockEnergy(eqx.Module, Generic[Units]):
+    """``E(v, h) = visible.energy(v) + hidden.energy(h) - h . coupling.up(v)``.
+
+    Each block is independent given the other, so either can be summed out. The free energies take
+    the field if the caller has it already, since the product is most of their cost.
+    """
+
+    visible: Units
+    hidden: Units
+    coupling: AbstractCoupling
+
+    def hidden_field(self, visible: State) -> Field:
+        return self.coupling.up(self.visible.statistic(visible))
+
+    def visible_field(self, hidden: State) -> Field:
+        return self.coupling.down(self.hidden.statistic(hidden))
+
+    def free_energy(self, visible: State, field: Field | None = None) -> PerRow:
+        """The energy of visible states, with the hidden block summed out."""
+        field = self.hidden_field(visible) if field is None else field
+        return self.visible.energy(visible) - self.hidden.log_normalizer(field)
+
+    def hidden_free_energy(self, hidden: State, field: Field | None = None) -> PerRow:
+        """The energy of hidden states, with the visible block summed out."""
+        field = self.visible_field(hidden) if field is None else field
+        return self.hidden.energy(hidden) - self.visible.log_normalizer(field)

@@ -1,0 +1,101 @@
+"""Samples at equilibrium, with the number of steps chosen by watching the chains."""
+
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from reverie.keys import Key, Seed, key_from
+from reverie.sampling.annealing import anneal_from_base
+from reverie.sampling.atlas import N_SCOUTS, Atlas, mixer, survey
+from reverie.sampling.diagnostics import memory
+from reverie.sampling.energy import BlockEnergy
+from reverie.sampling.kernel import AbstractKernel, Chains
+from reverie.sampling.paths import Path
+from reverie.units import State
+
+N_CHAINS = 256
+FORGOTTEN = 0.2
+"""Three standard errors of a correlation across `N_CHAINS` chains that have none."""
+
+_JUMP_RATE = 0.25
+_FIRST_LAG = 8
+_LONGEST_LAG = 1 << 14
+_WORK = 1 << 30  # the longest lag, times the number of weights
+
+
+class Mixing(NamedTuple):
+    """The `memory` that chains had left after each number of steps."""
+
+    lags: list[int]
+    memories: list[float]
+
+
+class Sampler:
+    """Chains of Gibbs steps and mode jumps on ``target``: the path's end, or that with clamps."""
+
+    def __init__(self, seed: Seed, path: Path, atlas: Atlas, target: BlockEnergy) -> None:
+        self._seed, self._n_runs = seed, 0
+        path, self._target = jax.device_put((path, target))
+        self._max_lag = int(np.clip(_WORK // path.size, 64, _LONGEST_LAG))
+        scattered = np.asarray(path.base_sample(key_from((*seed, 0)), N_SCOUTS))
+        quenched, _ = survey((*seed, 1), self._target, scattered)
+        if not len(atlas.chains):
+            kernel = mixer(atlas.landmarks((*seed, 2), self._target, quenched), _JUMP_RATE)
+            betas = np.linspace(0, 1, min(self._max_lag, 2048))
+            ends = anneal_from_base((*seed, 3), path, kernel, N_CHAINS, betas)
+            atlas = Atlas(ends.resampled(N_CHAINS), ends.hidden)
+        self._kernel = mixer(atlas.landmarks((*seed, 4), self._target, quenched), _JUMP_RATE)
+        self._hidden = atlas.starts(N_CHAINS)
+
+    def settle(self) -> Mixing:
+        """Run for twice as long each time, until a run leaves no memory or the budget is spent."""
+        mixing, lag = Mixing([], []), _FIRST_LAG
+        field, _ = self._run(4 * lag)
+        while lag <= self._max_lag:
+            before, (field, _) = field, self._run(lag)
+            mixing.lags.append(lag)
+            mixing.memories.append(memory(before, field))
+            if mixing.memories[-1] < FORGOTTEN:
+                break
+            lag *= 2
+        return mixing
+
+    def draws(self, n_steps: int | None = None) -> Iterator[np.ndarray]:
+        """Endless blocks of `N_CHAINS` visible states, ``n_steps`` apart."""
+        if n_steps is None:
+            lags, memories = self.settle()
+            n_steps = lags[-1]
+            if memories[-1] >= FORGOTTEN:
+                warnings.warn(
+                    f"The chains had not mixed after {n_steps} steps (correlation "
+                    f"{memories[-1]:.2f}), so clusters may be out of proportion. "
+                    "Pass a larger n_steps to run them for longer.",
+                    ConvergenceWarning,
+                    stacklevel=3,
+                )
+        while True:
+            yield self._run(n_steps)[1]
+
+    def _run(self, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The visible field and a visible sample, after some more steps."""
+        # Short calls let Ctrl-C through.
+        for done in range(0, n_steps, 256):
+            self._n_runs += 1
+            key, count = key_from((*self._seed, 5, self._n_runs)), min(256, n_steps - done)
+            chains, visible = _run(key, self._target, self._kernel, self._hidden, np.array(count))
+            self._hidden = np.asarray(chains.hidden)
+        return np.asarray(chains.field), np.asarray(visible)
+
+
+@eqx.filter_jit
+def _run(
+    key: Key, target: BlockEnergy, kernel: AbstractKernel, hidden: State, n_steps: jax.Array
+) -> tuple[Chains, State]:
+    walk, draw = jax.random.split(key)
+    chains = kernel.run(walk, target, Chains.at(target, hidden), n_steps)
+    return chains, target.visible.sample(draw, chains.field)

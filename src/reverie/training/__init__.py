@@ -1,0 +1,1 @@
+"""Batches, objectives, learners, and the one loop that drives them."""

@@ -1,0 +1,129 @@
+"""Maximum likelihood for energy models: CD, PCD, and PCD with better-mixing chains."""
+
+from abc import abstractmethod
+from typing import NamedTuple, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+from reverie.keys import Key
+from reverie.sampling.energy import BlockEnergy
+from reverie.sampling.gibbs import Gibbs, chains_from
+from reverie.sampling.jumps import ModeJumps
+from reverie.sampling.kernel import Chains, Sometimes
+from reverie.sampling.paths import Path
+from reverie.sampling.tempering import ParallelTempering
+from reverie.training.objectives import AbstractModel, AbstractObjective, Batch, Metrics
+from reverie.units import Field, State
+
+_HOTTEST = 0.15
+
+
+class AbstractEnergyModel(AbstractModel):
+    """A model that is a block energy."""
+
+    @abstractmethod
+    def energy(self) -> BlockEnergy: ...
+
+    @abstractmethod
+    def path(self) -> Path:
+        """A path from independent units to the same distribution."""
+
+    @abstractmethod
+    def embed(self, values: Array) -> State:
+        """The visible state of rows of data."""
+
+    @abstractmethod
+    def recentred(self, activity: State) -> Self:
+        """The same distribution, with the hidden offsets moved towards a batch's ``activity``."""
+
+
+class Particles(NamedTuple):
+    """The carry of contrastive learning."""
+
+    hidden: State
+    landmarks: Field  # the hidden fields of the last batch
+    ladder: Float[Array, "rungs chains hidden"] | None = None  # hotter chains, if any
+
+
+class Contrastive(AbstractObjective):
+    """Lower the free energy of the data, and raise that of the model's samples.
+
+    CD starts its chains at the batch, and PCD where they last stood. Two moves can be added.
+    Mode jumps towards the rows of the batch before keep the data's clusters in proportion, and
+    a ladder of hotter chains finds the modes that grow where there are no data.
+    """
+
+    persistent: bool = eqx.field(static=True)
+    extra_sweeps: ArrayLike | None = None
+    jump_rate: ArrayLike | None = None
+    sparsity: tuple[ArrayLike, ArrayLike] | None = None  # target activity, and cost
+
+    def gradient(
+        self, key: Key, model: AbstractEnergyModel, carry: Particles, batch: Batch
+    ) -> tuple[AbstractEnergyModel, Particles]:
+        heat, start, down, up = jax.random.split(key, 4)
+        energy = model.energy()
+        data = model.embed(batch.values)
+        if carry.ladder is not None:
+            carry = _tempered(heat, model.path(), carry.hidden, carry.landmarks, carry.ladder)
+        samples = energy.visible.sample(down, self._chains(start, energy, carry, data).field)
+
+        # Data and samples share one product up and one for the gradient, and the samples' field
+        # also draws their next hidden states: five products for PCD-1, counting the one down.
+        both = jnp.stack([data, samples])
+        share = batch.weights.mean()
+        signs = jnp.stack([batch.weights, -jnp.full_like(batch.weights, share)]) / len(data)
+
+        def loss(model: AbstractEnergyModel) -> tuple[Array, Field]:
+            energy = model.energy()
+            field = energy.hidden_field(both)
+            contrast = (signs * energy.free_energy(both, field)).sum()
+            return contrast + share * (model.penalty() + self._crowding(energy, field)), field
+
+        gradient, (data_field, sample_field) = jax.grad(loss, has_aux=True)(model)
+        return gradient, Particles(energy.hidden.sample(up, sample_field), data_field, carry.ladder)
+
+    def review(
+        self, model: AbstractEnergyModel, carry: Particles, batch: Batch
+    ) -> tuple[AbstractEnergyModel, Metrics]:
+        energy = model.energy()
+        means = energy.hidden.mean(carry.landmarks)
+        field = energy.visible_field(means)
+        fidelity = energy.visible.log_probability(model.embed(batch.values), field)
+        return model.recentred(means.mean(0)), {"reconstruction": fidelity.mean()}
+
+    def _chains(self, key: Key, energy: BlockEnergy, carry: Particles, data: State) -> Chains:
+        start, jump, sweep = jax.random.split(key, 3)
+        if self.persistent:
+            chains = Chains.at(energy, carry.hidden)
+        else:
+            chains = chains_from(start, energy, data)
+        if self.jump_rate is not None:
+            jumps = Sometimes(ModeJumps(carry.landmarks), self.jump_rate)
+            chains = jumps.step(jump, energy, chains)
+        if self.extra_sweeps is not None:
+            chains = Gibbs().run(sweep, energy, chains, self.extra_sweeps)
+        return chains
+
+    def _crowding(self, energy: BlockEnergy, field: Field) -> ArrayLike:
+        """A loss whose gradient in each hidden bias is ``cost * (activity - target)``."""
+        if self.sparsity is None:
+            return 0.0
+        target, cost = self.sparsity
+        activity = jax.lax.stop_gradient(energy.hidden.mean(field[0]).mean(0))
+        return cost * energy.hidden.energy(target - activity)
+
+
+def _tempered(key: Key, path: Path, hidden: State, landmarks: Field, ladder: Array) -> Particles:
+    """A step of parallel tempering. The chains take turns, a few at a time, as the coldest rung."""
+    n_rungs, n_chains, _ = ladder.shape
+    betas = jnp.linspace(1, _HOTTEST, n_rungs + 1, dtype=jnp.float32)
+    kernel = ParallelTempering(Gibbs(), path.base_visible, path.base_hidden, betas)
+    rungs = Chains.at(path.model, jnp.concatenate([hidden[None, :n_chains], ladder]))
+    rungs = kernel.step(key, path.model, rungs)
+    return Particles(
+        jnp.concatenate([hidden[n_chains:], rungs.hidden[0]]), landmarks, rungs.hidden[1:]
+    )
