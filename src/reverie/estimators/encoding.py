@@ -122,7 +122,7 @@ class Encoding:
         """Visible units with the given parameters."""
         if self.kind == "gaussian":
             floor = np.where(self.floor, self.floor, 1.0)  # nothing to learn of a constant
-            return Gaussian(bias, np.log(variance) + 0 * bias, 2 * np.log(floor))  # type: ignore
+            return Gaussian(bias, np.log(np.maximum(variance, floor**2)), 2 * np.log(floor))  # type: ignore
         if self.kind == "categorical":
             return Categorical(bias, self.n_letters)  # type: ignore
         return UNITS[self.kind](bias)  # type: ignore
@@ -131,7 +131,7 @@ class Encoding:
         """The model of independent columns."""
         mean, variance, n_rows = moments
         bias = UNITS[self.kind].matching(mean, variance, n_rows, self.n_columns).bias  # type: ignore
-        return self.units(bias, np.maximum(variance, np.where(self.floor, self.floor, 1.0) ** 2))
+        return self.units(bias, variance)
 
     def moments(self, rows: Rows, weights: Weights = None) -> Moments:
         return _moments(rows, weights, self.states, self.kind == "gaussian")

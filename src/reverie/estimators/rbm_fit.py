@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +18,6 @@ from reverie.estimators.rbm_learned import Learned
 from reverie.estimators.rbm_parameters import Parameters
 from reverie.estimators.rbm_recipe import Recipe
 from reverie.estimators.rows import Rows, Weights, checked_groups
-from reverie.keys import Seed
 from reverie.likelihood.estimate import log_partition
 from reverie.models.rbm import CentredRBM
 from reverie.sampling.atlas import N_KEPT_CHAINS, N_SCOUTS, Atlas, survey
@@ -27,16 +26,11 @@ from reverie.training.batches import Batches
 from reverie.training.history import History
 from reverie.training.learners import LearnerState
 from reverie.training.loop import Run
+from reverie.training.prior import Prior
 from reverie.training.split import split
 from reverie.training.watch import Score, Watch
 
-_WARM_UP = (
-    0.25  # the share of a run over which the prior sets in; at once, it would stop all growth
-)
-_SEARCH_BELOW = 5000  # with more rows than this, the strength of the prior hardly matters
-_SEARCH_FACTOR = 2.5
-_MOST_TRIALS = 4
-_TRIAL_SHARE = 0.25
+_ADAPT_EVERY = 0.02  # as a share of the run
 _N_COMPARED = 2000
 _CHEAP_ENUMERATION = 1 << 26
 
@@ -65,15 +59,17 @@ def fit(
         watched = _Watched(batches.rows(which), shares, batches.sample(_N_COMPARED))
 
     state = recipe.start((seed, 2), recipe.fresh((seed, 3), encoding, moments))
+    rates = recipe.rate, recipe.decay_rate
+    run = Run(recipe.learner, state, batches, (seed, 4), recipe.n_rows, *rates, deadline)
     with History("Training", bool(rbm.verbose)) as history:
-        job = _Fit(
-            recipe, (seed, 4), state, history, deadline, recipe.weight_decay, encoding.log_volume
-        )
+        job = _Fit(run, history, encoding.log_volume)
+        if recipe.heavy_tailed and recipe.weight_decay:
+            job.prior = Prior(recipe.weight_decay)
         if watched is not None and rbm.n_iter == "auto":
-            job.watched(batches, all_batches, watched)
+            job.watched(watched, all_batches)
         else:
-            job.plain(batches, watched)
-    model = jax.device_get(job.state.model)
+            job.plain(watched)
+    model = jax.device_get(run.state.model)
     path = model.path()
     learned = Learned(
         encoding=encoding,
@@ -82,9 +78,9 @@ def fit(
         seed=seed,
         moments=moments,
         activity=model.hidden.offset,
-        atlas=job.atlas(job.state, path),
+        atlas=job.atlas(path),
         history=history.arrays(),
-        n_iter=math.ceil(job.n_epochs),
+        n_iter=math.ceil(run.n_epochs),
     )
     return Parameters.of(path.model, encoding, rows.float_type), learned
 
@@ -104,132 +100,87 @@ class _Watched(NamedTuple):
 
 @dataclass
 class _Fit:
-    """One call of ``fit``. After `plain` or `watched`, ``state`` is the result."""
+    """Drives a run, and keeps its prior, its history and its latest chains."""
 
-    recipe: Recipe
-    seed: Seed
-    state: LearnerState
+    run: Run
     history: History
-    deadline: float
-    weight_decay: float | None
     log_volume: float
-    n_epochs: float = 0.0
-    _chains: deque[np.ndarray] = field(default_factory=deque)
+    prior: Prior | None = None
+    _chains: list[np.ndarray] = field(default_factory=list)
 
-    def plain(self, batches: Batches, watched: _Watched | None) -> None:
-        run = self._run(batches, self.recipe.n_rows, self.deadline)
-        self._follow(run, run)
-        self.state = run.state
+    def plain(self, watched: _Watched | None) -> None:
+        for measures in self._follow(self.run):
+            self.history.record(self.run.n_epochs, measures)
+            if self.prior:
+                self.prior.warm_up(self.run.progress)
         if watched is not None:
-            score = self._judge(run.state, watched, run.step)
-            self.history.record(
-                self.n_epochs, {"training": score.training, "validation": score.value}
-            )
+            score = self._judge(self.run.state, watched)
+            measures = {"training": score.training, "validation": score.value}
+            self.history.record(self.run.n_epochs, measures)
 
-    def watched(self, batches: Batches, all_batches: Batches | None, watched: _Watched) -> None:
-        """Train on ``batches``, and on ``all_batches`` once the model has proved itself."""
-        baseline = self._judge(self._faint(0.0), watched, 0)
-        done = 0.0
-        if self.recipe.heavy_tailed and self.weight_decay and batches.n_rows < _SEARCH_BELOW:
-            done = self._search(batches, watched)
-        run = self._run(batches, self.recipe.n_rows, self.deadline)
-
-        def judge(state: LearnerState) -> Score:
-            return self._judge(state, watched, run.step / max(run.progress, 0.2))
-
-        def strengthen() -> None:
-            if self.recipe.heavy_tailed and self.weight_decay:
-                self.weight_decay *= _SEARCH_FACTOR
-
-        watch = Watch(run, judge, baseline, self._faint(0.1), strengthen, all_batches)
-        self._follow(run, watch, done, 1 - done)
+    def watched(self, watched: _Watched, all_batches: Batches | None) -> None:
+        run, earlier = self.run, jax.device_get(self.run.state.model)
+        judge = partial(self._judge, watched=watched)
+        watch = Watch(run, judge, judge(_faint(run.state, 0)), _faint(run.state, 0.1), all_batches)
+        for measures in self._follow(watch):
+            due = self.prior and self.prior.progress + _ADAPT_EVERY <= run.progress < 1
+            if self.prior and due and run.batches is not all_batches:
+                model = jax.device_get(run.state.model)
+                self.prior.adapt(run.progress, *_gap(model, watched), model.pull(earlier))
+                earlier, measures["weight_decay"] = model, self.prior.strength
+            self.history.record(run.n_epochs, measures)
         if watch.rolled_back:
-            self._chains.clear()  # they sampled a model that was rolled back
-        self.state = run.state
+            self._chains.clear()  # they sampled another model
 
-    def atlas(self, state: LearnerState, path: Path, n_recent: int = N_KEPT_CHAINS) -> Atlas:
+    def atlas(self, path: Path) -> Atlas:
         """Recent chains, and scouts that have walked well away from the last batch's rows."""
-        hidden, landmarks, _ = jax.device_get(state.carry)
-        chains = np.concatenate([*self._chains, hidden][-max(n_recent // len(hidden), 1) :])
-        likeliest = landmarks[:N_SCOUTS] + np.asarray(state.model.hidden.units.bias) > 0
+        model, carry, _ = jax.device_get(self.run.state)
+        chains = np.concatenate([*self._chains, carry.hidden])[-N_KEPT_CHAINS:]
+        likeliest = carry.landmarks[:N_SCOUTS] + model.hidden.units.bias > 0
         scouts = path.model.hidden.spell(likeliest.astype(np.float32))
-        return Atlas(chains[-N_KEPT_CHAINS:], survey((*self.seed, 3), path.model, scouts)[0])
+        return Atlas(chains, survey((*self.run.seed, 0), path.model, scouts)[0])
 
-    def _run(self, batches: Batches, n_rows: int, deadline: float) -> Run:
-        recipe, seed = self.recipe, (*self.seed, 2)
-        return Run(
-            recipe.learner,
-            self.state,
-            batches,
-            seed,
-            n_rows,
-            recipe.rate,
-            recipe.decay_rate,
-            deadline,
-        )
-
-    def _follow(
-        self, run: Run, steps: Iterable[dict[str, float]], done: float = 0.0, share: float = 1.0
-    ) -> None:
-        """Drive a run that is a ``share`` of the work. Only the last run enters the history."""
-        self._chains = deque(maxlen=N_KEPT_CHAINS // self.recipe.batch_size)
-        self._set_decay(run)
-        for measures in steps:
-            self._set_decay(run)
+    def _follow(self, chunks: Iterable[dict[str, float]]) -> Iterator[dict[str, float]]:
+        run, n_kept = self.run, -(-N_KEPT_CHAINS // self.run.batches.batch_size)
+        self._apply_prior()
+        for measures in chunks:
+            yield measures
+            self._apply_prior()
             if 0.75 < run.progress < 1:
-                self._chains.append(np.asarray(run.state.carry.hidden))
-            self.n_epochs = min(run.step * run.rows_per_step, run.n_rows) / run.batches.n_rows
-            last = done + share == 1
-            if last:
-                self.history.record(self.n_epochs, measures)
-            note = f"epoch {self.n_epochs:.1f}" if last else "choosing the weight decay"
-            self.history.show(done + share * run.progress, note)
+                self._chains = [*self._chains, np.asarray(run.state.carry.hidden)][-n_kept:]
+            self.history.show(run.progress, f"epoch {run.n_epochs:.1f}")
 
-    def _set_decay(self, run: Run) -> None:
-        if self.weight_decay:
-            share = min(run.progress / _WARM_UP, 1) if self.recipe.heavy_tailed else 1
-            decay = jax.device_put(np.float32(share * self.weight_decay))
-            run.state = run.state._replace(model=replace(run.state.model, decay=decay))
+    def _apply_prior(self) -> None:
+        if self.prior:
+            state, decay = self.run.state, jax.device_put(np.float32(self.prior.strength))
+            self.run.state = state._replace(model=replace(state.model, decay=decay))
 
-    def _search(self, batches: Batches, watched: _Watched) -> float:
-        """Set the prior's strength by short trials. Returns their share of all the work."""
-        assert self.weight_decay is not None
-        first, scores = self.weight_decay, dict[int, Score]()
-        share = _TRIAL_SHARE / (1 + _MOST_TRIALS * _TRIAL_SHARE)
-        power = best = 0
-        while len(scores) < _MOST_TRIALS and power not in scores:
-            self.weight_decay, now = first * _SEARCH_FACTOR**power, time.monotonic()
-            n_rows = int(self.recipe.n_rows * _TRIAL_SHARE)
-            run = self._run(batches, n_rows, now + share * (self.deadline - now))
-            self._follow(run, run, len(scores) * share, share)
-            if run.step < run.n_steps:
-                break
-            scores[power] = self._judge(run.state, watched, 4 * run.step)
-            # The full run will overfit more than a trial, so a weaker prior must win clearly.
-            stronger = power > best and scores[power].value > scores[best].value
-            best = power if stronger or scores[power].beats(scores[best]) else best
-            power = best - 1 if best - 1 not in scores else best + 1
-        self.weight_decay = first * _SEARCH_FACTOR**best
-        return _MOST_TRIALS * share
-
-    def _faint(self, share: float) -> LearnerState:
-        """The starting state with a share of its random weights: all but independent columns."""
-        weights = jax.device_put(np.asarray(self.state.model.weights) * np.float32(share))
-        return self.state._replace(model=replace(self.state.model, weights=weights))
-
-    def _judge(self, state: LearnerState, watched: _Watched, n_steps: float) -> Score:
-        """Log-likelihoods, found with a small share of the effort of ``n_steps`` updates."""
-        model: CentredRBM = jax.device_get(state.model)
-        path = model.path()
-        if not model.weights.any():
+    def _judge(self, state: LearnerState, watched: _Watched) -> Score:
+        """Log-likelihoods, found with a small share of the effort of the whole run."""
+        path = jax.device_get(state.model).path()
+        if not path.model.coupling.weights.any():
             uncoupled = Path(path.model, path.model.visible, path.model.hidden)
             lower = upper = float(uncoupled.base_log_partition())
         else:
-            atlas, effort = self.atlas(state, path, 0), max(int(n_steps) // 40, 64)
-            found = log_partition(
-                (*self.seed, 4), path, atlas, "auto", None, effort, _CHEAP_ENUMERATION
-            )
+            effort = max(int(self.run.step / max(self.run.progress, 0.2)) // 40, 64)
+            seed, atlas = (*self.run.seed, 1), self.atlas(path)
+            found = log_partition(seed, path, atlas, "auto", None, effort, _CHEAP_ENUMERATION)
             lower, upper = found.lower, found.upper
         log_z = (lower + upper) / 2 + self.log_volume
         rows, training = (-free_energy(path.model, x) - log_z for x in watched[::2])
         return Score(rows, watched.weights, float(training.mean()), (upper - lower) / 4)
+
+
+def _faint(state: LearnerState, share: float) -> LearnerState:
+    """A starting state with a share of its random weights: all but independent columns."""
+    weights = jax.device_put(np.asarray(state.model.weights) * np.float32(share))
+    return state._replace(model=replace(state.model, weights=weights))
+
+
+def _gap(model: CentredRBM, watched: _Watched) -> tuple[float, float]:
+    """How much more free energy the watched rows have than training rows, and its error."""
+    energy = model.plain()
+    rows, training = (free_energy(energy, x) for x in watched[::2])
+    gap = watched.weights @ rows - training.mean()
+    error = training.std() * math.sqrt(watched.weights @ watched.weights + 1 / len(training))
+    return float(gap), float(error)

@@ -17,7 +17,8 @@ from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
 from reverie.units import Centred
 
 MAX_WEIGHTS = 1 << 28
-_SMALL = 1 << 17  # models with no more weights than this can afford better-mixing chains
+_UNIT_COST = 150  # sampling a visible unit costs about as much as this many weights
+_SMALL = 100_000  # models that cost no more than this can afford better-mixing chains
 _WORK = 6e9  # the most updates in a run of automatic length, times the number of weights
 _RUNGS = 8
 
@@ -41,9 +42,8 @@ class Recipe:
     def of(cls, rbm: Any, encoding: Encoding, n_rows: int, n_effective: float) -> "Recipe":
         """From an estimator's parameters. Uneven weights make ``n_effective`` the smaller count."""
         n_sites, watched = encoding.n_columns, rbm.n_iter == "auto"
-        n_hidden = _unless_auto(
-            rbm.n_components, int(np.clip(min(3 * encoding.width, 6 * n_effective**0.5), 32, 500))
-        )
+        most = min(3 * encoding.width, 6 * n_effective**0.5, np.clip(encoding.width, 300, 500))
+        n_hidden = _unless_auto(rbm.n_components, max(int(most), 32))
         size = n_hidden * encoding.width
         if size > MAX_WEIGHTS:
             raise ValueError(
@@ -53,7 +53,7 @@ class Recipe:
 
         optimizer = _unless_auto(rbm.optimizer, "rmsprop" if rbm.learning_rate == "auto" else "sgd")
         custom, plain = isinstance(optimizer, optax.GradientTransformation), optimizer == "sgd"
-        rate = 1.0 if custom else 0.1 if plain else min(0.15 / math.sqrt(n_sites), 0.02)
+        rate = 1.0 if custom else 0.1 if plain else min(3 / math.sqrt(n_sites * n_hidden), 0.02)
         if plain and encoding.kind == "gaussian":
             rate /= 10
         updates = math.inf if watched else rbm.n_iter * n_rows / 1000
@@ -62,9 +62,10 @@ class Recipe:
         n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, 12_000))
         n_passed = n_steps * min(batch_size, n_rows)
 
-        thorough = rbm.method == "auto" and watched and size <= _SMALL
+        small = size + _UNIT_COST * encoding.width <= _SMALL
+        thorough = rbm.method == "auto" and watched and small
         sweeps = _unless_auto(rbm.gibbs_steps, 3 if thorough else 1)
-        jump_rate = np.array(0.5 if size <= _SMALL else 0.25, np.float32)
+        jump_rate = np.array(0.5 if small else 0.25, np.float32)
         sparsity = rbm.sparsity_target, rbm.sparsity_cost
         if rbm.hidden == "spin" and rbm.sparsity_target is not None:
             sparsity = 2 * rbm.sparsity_target - 1, rbm.sparsity_cost

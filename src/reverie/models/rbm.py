@@ -66,6 +66,14 @@ class CentredRBM(AbstractEnergyModel):
             squares = _PRIOR_WIDTH**2 * jnp.log1p(squares / _PRIOR_WIDTH**2)
         return self.decay * squares.sum() / 2
 
+    def pull(self, earlier: Self) -> float:
+        """``w . gradient`` of the prior at unit strength, for `Prior.adapt`.
+
+        One factor comes from an earlier model, so that the jitter of learning averages out.
+        """
+        slope = earlier.weights / (1 + (earlier.weights / _PRIOR_WIDTH) ** 2)
+        return float((self.weights * slope).sum())
+
     def updated(self, update: Self) -> Self:
         return replace(
             self,

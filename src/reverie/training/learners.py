@@ -52,7 +52,8 @@ class GradientLearner(AbstractLearner):
 
     def step(self, key: Key, state: LearnerState, batch: Batch, rate: Array) -> LearnerState:
         gradient, carry = self.objective.gradient(key, state.model, state.carry, batch)
-        update, optimizer = self.optimizer.update(gradient, state.optimizer, state.model)
+        with jax.numpy_dtype_promotion("standard"):  # Optax raises floats to integer powers
+            update, optimizer = self.optimizer.update(gradient, state.optimizer, state.model)
         model = state.model.updated(jax.tree.map(lambda change: rate * change, update))
         return LearnerState(model, carry, optimizer)
 

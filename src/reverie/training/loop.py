@@ -54,6 +54,10 @@ class Run:
     def n_steps(self) -> int:
         return -(-self.n_rows // self.rows_per_step)
 
+    @property
+    def n_epochs(self) -> float:
+        return min(self.step * self.rows_per_step, self.n_rows) / self.batches.n_rows
+
     def __iter__(self) -> Iterator[dict[str, float]]:
         started, key, retreats = time.monotonic(), key_from(self.seed), 0
         while self.step < self.n_steps:
@@ -114,7 +118,7 @@ def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _by_row(batch_size: int) -> NamedSharding | None:
-    """Rows split evenly over the local devices. Chains follow the rows that they are paired with."""
+    """Rows split evenly over the local devices. Chains follow the rows they are paired with."""
     devices = jax.local_devices()
     n_devices = math.gcd(batch_size, len(devices))
     if n_devices == 1:

@@ -46,7 +46,6 @@ class Watch:
     judge: Callable[[LearnerState], Score]
     baseline: Score
     fallback: LearnerState
-    on_overfit: Callable[[], None]
     all_batches: Batches | None = None
     rolled_back: bool = False
 
@@ -60,12 +59,11 @@ class Watch:
                 measures |= self._measures(score)
                 if score.value > best.value:
                     best, kept = score, run.state
-                elif best.beats(score) and score.training >= best.training:
-                    self.on_overfit()
                 elif best.beats(score) and 2 * score.value < best.value + self.baseline.value:
                     # Smaller dips are the noise of a high rate, and pass as it decays.
                     run.state, run.rate, collapses = kept, run.rate / 3, collapses + 1
-                if not checks and self.all_batches and score.beats(self.baseline):
+                overfits = best.beats(score) and score.training > best.training
+                if self.all_batches and not (checks or overfits) and score.beats(self.baseline):
                     run.batches = self.all_batches
             yield measures
             if collapses > _MOST_COLLAPSES:

@@ -1,0 +1,1 @@
+"""Speed beside the peers. Run them from the repository's root with ``python -m``."""

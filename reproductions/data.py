@@ -1,0 +1,51 @@
+"""The public data sets, each as training, validation and test rows."""
+
+import functools
+import lzma
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy.io
+
+import reverie
+
+
+class Data(NamedTuple):
+    training: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def grey_mnist(folder: Path, part: str) -> np.ndarray:
+    return reverie.read(folder / "mnist" / f"{part}-images-idx3-ubyte.gz").reshape(-1, 784)
+
+
+@functools.cache
+def sampled_mnist(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The 60,000 training and 10,000 test images, with each pixel sampled once."""
+    rng = np.random.default_rng(0)
+    images = (grey_mnist(folder, part) for part in ("train", "t10k"))
+    training, test = (255 * rng.random(each.shape, np.float32) < each for each in images)
+    return training.astype(np.float32), test.astype(np.float32)
+
+
+@functools.cache
+def load(folder: Path, name: str) -> Data:
+    """ "mnist", "genomes", "silhouettes", or a set in ``binary_density``."""
+    if name == "mnist":
+        training, test = sampled_mnist(folder)
+        return Data(training[:55_000], training[55_000:], test)
+    if name == "genomes":  # 1,750, 250 and 504 people, whose two haplotypes are adjacent
+        with lzma.open(folder / "genomes/805_SNP_1000G_real.hapt.xz", "rt") as lines:
+            people = np.array([line.split()[2:] for line in lines], np.uint8).reshape(-1, 2, 805)
+        return Data(
+            *np.split(np.random.default_rng(0).permutation(people).reshape(-1, 805), [3500, 4000])
+        )
+    if name == "silhouettes":
+        parts = scipy.io.loadmat(
+            folder / "caltech101_silhouettes/caltech101_silhouettes_28_split1.mat"
+        )
+        return Data(*(np.ascontiguousarray(parts[f"{p}_data"]) for p in ("train", "val", "test")))
+    with np.load(folder / "binary_density" / f"{name}.npz") as parts:
+        return Data(parts["train"], parts["valid"], parts["test"])

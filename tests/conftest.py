@@ -1,0 +1,36 @@
+import jax
+import matplotlib
+import numpy as np
+import pytest
+
+from reverie import RBM
+from tests.oracles import clusters
+
+matplotlib.use("agg")
+jax.config.update("jax_numpy_dtype_promotion", "strict")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    """Compiled code goes to a folder of this run, in subprocesses too, and not to the user's."""
+    folder = str(tmp_path_factory.getbasetemp().parent / "compiled")
+    jax.config.update("jax_compilation_cache_dir", folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)
+        yield
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def bits():
+    """Two noisy patterns in 12 columns, in the proportion 80:20."""
+    return clusters(np.random.default_rng(1), 600, 12)
+
+
+@pytest.fixture(scope="session")
+def fitted(bits):
+    return RBM(4, n_iter=100, batch_size=20, random_state=0).fit(bits)
