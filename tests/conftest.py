@@ -1,3 +1,5 @@
+import os
+
 import jax
 import matplotlib
 import numpy as np
@@ -13,8 +15,10 @@ jax.config.update("jax_numpy_dtype_promotion", "strict")
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     """Compiled code goes to a folder of this run, in subprocesses too, and not to the user's."""
-    folder = str(tmp_path_factory.getbasetemp().parent / "compiled")
+    shared = tmp_path_factory.getbasetemp().parent / "compiled"
+    folder = os.environ.get("JAX_COMPILATION_CACHE_DIR", str(shared))
     jax.config.update("jax_compilation_cache_dir", folder)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)
         yield

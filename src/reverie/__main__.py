@@ -1,5 +1,5 @@
 import sys
 
-from reverie.cli import main
+from reverie.cli import run
 
-sys.exit(main())
+sys.exit(run())

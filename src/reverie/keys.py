@@ -12,7 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.extend.random import define_prng_impl
-from jaxtyping import Array, ArrayLike
+from jaxtyping import ArrayLike
+
+from reverie.arrays import Array
 
 Key = Array
 Seed = tuple[int, ...]
@@ -52,7 +54,7 @@ _GENERATOR = define_prng_impl(
     seed=lambda seed: scramble(_count((2,)), seed.astype(_WORD), ~seed.astype(_WORD)),
     split=lambda words, shape: _derive(words, _count((*shape, 2))),
     # Counting down from the top keeps these children apart from those of `split`.
-    fold_in=lambda words, data: _derive(words, ~(_count((2,)) + _WORD(2) * data.astype(_WORD))),
+    fold_in=lambda words, data: _derive(words, ~(_count((2,)) + 2 * jnp.asarray(data, _WORD))),
     random_bits=_random_bits,
     name="reverie",
     tag="rvr",

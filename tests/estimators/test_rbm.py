@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse
 from scipy import integrate
 from scipy.special import expit, logsumexp
+from sklearn.datasets import load_digits
 
 from reverie import RBM
 from tests.oracles import clusters, independent_score
@@ -160,8 +161,9 @@ def test_weights_shift_the_distribution(bits):
 
 
 def test_sparsity_and_weight_decay_do_their_jobs(bits):
-    sparse = RBM(**QUICK, sparsity_target=0.05).fit(bits)
-    assert sparse.transform(bits).mean() < 0.12
+    X = load_digits().data > 7
+    free, sparse = (RBM(**QUICK, sparsity_target=0.1, sparsity_cost=c).fit(X) for c in (1e-9, 5))
+    assert abs(sparse.transform(X).mean(0) - 0.1).max() < 0.06 < free.transform(X).mean() - 0.1
     norms = [np.linalg.norm(RBM(**QUICK, weight_decay=d).fit(bits).components_) for d in (0, 0.1)]
     assert norms[1] < norms[0] / 2
 
@@ -190,7 +192,7 @@ def test_changed_attributes_count(bits):
 @pytest.mark.parametrize("size", [1, 13, 600])
 def test_partial_fit_learns_from_chunks_of_any_size(size, rng):
     X, rbm = rng.permutation(clusters(rng, 600, 12)), RBM(4, learning_rate=0.1, random_state=0)
-    for start in range(0, 1200 if size == 1 else 6000, size):
+    for start in range(0, 3000, size):
         rbm.partial_fit(X[np.arange(start, start + size) % 600])
     assert rbm.score(X) > independent_score(X, X) + 2
 

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+from sklearn import neural_network
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -25,14 +26,18 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_a_script_for_scikit_learn_s_rbm():
+def test_a_script_for_scikit_learn_s_rbm_does_as_well_with_only_its_import_changed():
     X, y = load_digits(return_X_y=True)
-    rbm = BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0)
-    pipeline = make_pipeline(MinMaxScaler(), rbm, LogisticRegression(C=100, max_iter=2000))
-    pipeline.fit(X[:1000], y[:1000])
-    assert pipeline[0].transform(X[1000:]).max() > 1
-    assert pipeline.score(X[1000:], y[1000:]) > 0.88
-    assert rbm.components_.shape == (100, 64)
+
+    def script(BernoulliRBM):
+        rbm = BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0)
+        pipeline = make_pipeline(MinMaxScaler(), rbm, LogisticRegression(C=100, max_iter=2000))
+        pipeline.fit(X[:1000], y[:1000])
+        assert pipeline[0].transform(X[1000:]).max() > 1
+        assert rbm.components_.shape == (100, 64)
+        return pipeline.score(X[1000:], y[1000:])
+
+    assert script(BernoulliRBM) > script(neural_network.BernoulliRBM) - 0.02
 
 
 def test_a_grid_search_in_two_processes_chooses_by_likelihood(bits, rng):
@@ -54,7 +59,8 @@ def test_importing_changes_no_jax_setting_and_64_bit_mode_works():
         "import jax; jax.config.update('jax_enable_x64', True); before = dict(jax.config.values);"
         "import numpy as np; from reverie import RBM;"
         "assert all(jax.config.values[name] == value for name, value in before.items());"
-        "rbm = RBM(2, n_iter=1, method='pt').fit(np.eye(3) * 1.5); rbm.sample(); rbm.score(np.eye(3));"
+        "rbm = RBM(2, n_iter=1, method='pt').fit(np.eye(3) * 1.5);"
+        "rbm.sample(); rbm.score(np.eye(3));"
         "rbm.log_partition('ais', n_temperatures=9); rbm.gibbs(np.eye(3)); rbm.impute(np.eye(3))"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -8,6 +8,8 @@ from reverie.likelihood import ais, exact
 from reverie.likelihood.bounds import bracket
 from reverie.sampling.annealing import anneal, anneal_from_base
 from reverie.sampling.atlas import Atlas, mixer
+from reverie.sampling.paths import Path
+from reverie.units import Bernoulli
 from tests import oracles
 from tests.oracles import KINDS, make_energy, make_path, two_modes
 
@@ -69,15 +71,16 @@ def test_a_model_with_far_modes(share):
 
 
 def test_a_narrow_mode_that_annealing_misses_does_not_flatter_the_score():
-    """One unit turns on for one pattern only, which holds all but e^-10 of the mass."""
-    weights, hidden = np.full((1, 100), 10.0), np.array([-1000 + 100 * np.log(2) + 10])
+    """The hidden units turn on for one pattern only, which holds nearly all the mass."""
+    weights, hidden = np.full((20, 100), 5.0), np.full(20, -500 + (100 * np.log(2) + 10) / 20)
     energy = RBM.from_parameters(weights, np.zeros(100), hidden)._model()
+    path = Path(energy, energy.visible, Bernoulli(np.full(20, -50, np.float32)))
     truth = exact.exact_log_partition(energy)
-    lost = Atlas(np.zeros((8, 1), np.float32), np.empty((0, 1), np.float32))
-    blind = ais.ais_log_partition((0,), make_path(energy), lost, n_temperatures=512)
+    lost = Atlas(np.zeros((8, 20), np.float32), np.empty((0, 20), np.float32))
+    blind = ais.ais_log_partition((0,), path, lost, n_temperatures=512)
     assert blind.upper < truth - 9
-    scouted = lost._replace(scouts=np.ones((1, 1), np.float32))
-    found = ais.ais_log_partition((0,), make_path(energy), scouted, n_temperatures=512)
+    scouted = lost._replace(scouts=np.ones((1, 20), np.float32))
+    found = ais.ais_log_partition((0,), path, scouted, n_temperatures=512)
     assert found.lower <= truth <= found.upper
     assert found.value > truth - 0.5
 

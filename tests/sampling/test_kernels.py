@@ -87,9 +87,9 @@ def test_only_jumps_and_tempering_cross_between_modes(name):
         "jumps": ModeJumps(landmarks),
         "tempering": tempering(Gibbs(), flat, 16),
     }
-    start = np.zeros((16, 1000, 4) if name == "tempering" else (1000, 4), np.float32)
-    ends = run(kernel[name], energy, start, np.array(400)).reshape(-1, 1000, 4)[0]
-    assert ends.mean() == pytest.approx(0 if name == "gibbs" else 0.2, abs=0.04)
+    start = np.zeros((16, 3000, 4) if name == "tempering" else (3000, 4), np.float32)
+    ends = run(kernel[name], energy, start, np.array(300)).reshape(-1, 3000, 4)[0]
+    assert ends.mean() == pytest.approx(0 if name == "gibbs" else 0.2, abs=0.03)
 
 
 @pytest.mark.parametrize("kind", ["bernoulli", "categorical"])

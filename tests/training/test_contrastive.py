@@ -89,7 +89,7 @@ def test_padding_rows_do_not_count(rng):
 
 
 def test_the_prior_is_weight_decay_near_zero_and_spares_large_weights(rng):
-    model = replace(centred("bernoulli", rng, decay=0.1), weights=single([[0.01, 10]] * 3))
+    model = replace(centred("bernoulli", rng, decay=0.1), weights=np.float32([[0.01, 10]] * 3))
     plain = jax.grad(CentredRBM.penalty)(model).weights[0]
     prior = jax.grad(CentredRBM.penalty)(replace(model, heavy_tailed=True)).weights[0]
     np.testing.assert_allclose(plain, [0.001, 1], rtol=1e-5)

@@ -58,7 +58,7 @@ def test_the_rate_falls_to_zero_unless_told_not_to():
     rates = [measures["learning_rate"] for measures in tally(100, 100)]
     assert rates == sorted(rates, reverse=True)
     assert rates[-1] < 1e-4
-    assert {measures["learning_rate"] for measures in tally(100, 100, decay=False)} == {1}
+    assert {measures["learning_rate"] for measures in tally(100, 100, decay=0)} == {1}
 
 
 def test_a_deadline_ends_the_run_with_the_rate_decayed():

@@ -1,5 +1,6 @@
 """The command line. It only reads files, calls estimators and writes files."""
 
+import gc
 import os
 import sys
 import warnings
@@ -20,6 +21,16 @@ _COMMANDS = {
     "report": ("apply", "Write an HTML page about a model."),
     "info": ("info", "Describe a model file."),
 }
+
+
+def run() -> int:
+    """The process's entry point."""
+    # JAX and SciPy create a million lasting objects. Collecting among them less often while they
+    # load, and not at all on the way out, saves a tenth of a short command.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

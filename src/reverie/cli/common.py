@@ -22,7 +22,7 @@ Output = Annotated[
 
 def cache_compiled_code() -> None:
     """Keep compiled code between commands, in a folder that only this user can write to."""
-    if jax.config.jax_compilation_cache_dir is not None:
+    if jax.config.values["jax_compilation_cache_dir"]:
         return
     with suppress(OSError):  # a read-only home costs only time
         folder = platformdirs.user_cache_path("reverie")

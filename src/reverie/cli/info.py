@@ -19,7 +19,7 @@ def info(model: Path, /) -> None:
         "Model": description["estimator"],
         **description["summary"],
         "Settings": ", ".join(f"{k}={v}" for k, v in settings if v not in (None, "auto")),
-        "Written by": f"reverie {description['written_by']}, format {description['format_version']}",
+        "Written by": "reverie {written_by}, format {format_version}".format_map(description),
     }
     for label, value in facts.items():
         print(f"{label + ':':<15} {value}")

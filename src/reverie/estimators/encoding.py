@@ -22,6 +22,7 @@ UNITS: dict[str, type[AbstractPlainUnits]] = {
 }
 
 MAX_LETTERS = 4096
+_CACHED_CELLS = 1 << 16
 _BYTE = 255.0
 _ROUNDING_DEVIATION = 12**-0.5
 _FINITE = "values must be finite, with no NaN or infinity"
@@ -85,7 +86,8 @@ class Encoding:
         # Measuring from one of the rows keeps a constant column's variance exactly zero.
         heaviest = 0 if weights is None else int(weights.argmax())
         origin = rows[heaviest : heaviest + 1][0].astype(np.float64)
-        mean, variance, _ = _moments(rows, weights, lambda block: block - origin, True)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, variance, _ = _moments(rows, weights, lambda block: block - origin, True)
         centre, deviation = origin + mean, np.sqrt(variance)
         if not np.isfinite(deviation).all():
             column = rows.layout.name(int(np.isfinite(deviation).argmin()))
@@ -122,15 +124,15 @@ class Encoding:
         """Visible units with the given parameters."""
         if self.kind == "gaussian":
             floor = np.where(self.floor, self.floor, 1.0)  # nothing to learn of a constant
-            return Gaussian(bias, np.log(np.maximum(variance, floor**2)), 2 * np.log(floor))  # type: ignore
+            return Gaussian(bias, np.log(np.maximum(variance, floor**2)), 2 * np.log(floor))
         if self.kind == "categorical":
-            return Categorical(bias, self.n_letters)  # type: ignore
-        return UNITS[self.kind](bias)  # type: ignore
+            return Categorical(bias, self.n_letters)
+        return UNITS[self.kind](bias)
 
     def independent(self, moments: Moments) -> AbstractPlainUnits:
         """The model of independent columns."""
         mean, variance, n_rows = moments
-        bias = UNITS[self.kind].matching(mean, variance, n_rows, self.n_columns).bias  # type: ignore
+        bias = UNITS[self.kind].matching(mean, variance, n_rows, self.n_columns).bias
         return self.units(bias, variance)
 
     def moments(self, rows: Rows, weights: Weights = None) -> Moments:
@@ -177,8 +179,11 @@ class Encoding:
         return np.clip(out, 0, 1, out=out) if self.lenient else out
 
     def batches(self, rows: Rows, size: int, seed: Seed, weights: Weights = None) -> Batches:
+        piece = max(_CACHED_CELLS // rows.n_columns, 32)
+
         def take(which: NDArray[np.int64], out: NDArray[np.float32]) -> None:
-            self.encode(rows[which], out)
+            for start in range(0, len(which), piece):
+                self.encode(rows[which[start : start + piece]], out[start : start + piece])
 
         return Batches(take, len(rows), rows.n_columns, size, seed, weights)
 

@@ -21,7 +21,7 @@ from reverie.estimators.rbm_parameters import Parameters
 from reverie.estimators.rbm_stream import partial_fit
 from reverie.estimators.rows import Rows, checked_weights
 from reverie.io.model_file import Arrays, Description
-from reverie.keys import Seed, key_from
+from reverie.keys import Seed
 from reverie.likelihood.bounds import LogPartition
 from reverie.sampling.atlas import mixer
 from reverie.sampling.equilibrium import N_CHAINS, Mixing
@@ -55,7 +55,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     learning_rate : float or "auto"
         The rate at the start. It multiplies the updates of an Optax optimizer.
     schedule : {"auto", "linear", "constant"}
-        Whether the rate falls linearly to zero. It does by default, except with Optax optimizers.
+        Whether the rate falls linearly to zero. By default it does so over the whole run, but with
+        SGD over the last quarter, and with an Optax optimizer not at all.
     batch_size : int or "auto"
         Rows in an update, and number of chains. By default 100, but 10 with SGD, and fewer in a
         run too short for 1,000 updates.
@@ -144,7 +145,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         n_iter: int | Literal["auto"] = "auto",
         weight_decay: float | Literal["auto"] = "auto",
         sparsity_target: float | None = None,
-        sparsity_cost: float = 1.0,
+        sparsity_cost: float = 5.0,
         max_time: float | None = None,
         precision: Literal["float32", "bfloat16"] = "float32",
         random_state: int | np.random.RandomState | None = None,
@@ -245,14 +246,14 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def transform(self, X: Any) -> NDArray[np.floating]:
         """The mean of each hidden unit given each row."""
         rows = self._rows(X)
-        return self._apply(compiled.hidden_means, rows, rows.float_type)
+        return self._apply(compiled.hidden_means, rows, dtype=rows.float_type)
 
     def inverse_transform(self, H: Any) -> Any:
         """The mean of each visible unit, or its likeliest letter, given hidden values."""
         model, rows = self._model(), Rows.of(H)
         if rows.n_columns != self._n_features_out:
             raise ValueError(
-                f"H has {rows.n_columns} columns, but there are {self._n_features_out} hidden units."
+                f"H has {rows.n_columns} columns, for {self._n_features_out} hidden units."
             )
         Encoding.identity("gaussian", rows.n_columns).check(rows)
         encoding, layout = self._learned.encoding, self._learned.layout
@@ -261,7 +262,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def free_energy(self, X: Any) -> NDArray[np.float64]:
         """Each row's ``-log p(row) - log Z``."""
-        return self._apply(compiled.free_energies, self._rows(X), np.float64)
+        return self._apply(compiled.free_energies, self._rows(X))
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Each row's normalised log-likelihood in nats; a log-density for Gaussian units.
@@ -308,7 +309,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             return self.gibbs(np.asarray(X)[None], n_steps)[0]
         _check_count(n_steps, "n_steps", 1)
         rows, seed, count = self._rows(X), self._next_seed(), np.array(n_steps, np.int32)
-        values = self._apply(compiled.swept, rows, np.float32, seed, count)
+        values = self._apply(compiled.swept, rows, count, dtype=np.float32, seed=seed)
         return rows.layout.restore(self._learned.encoding.decode(values), rows.index)
 
     def sample(
@@ -353,7 +354,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         rows, model = self._rows(X, gaps=True), self._model()
         encoding, seed = self._learned.encoding, (self._learned.seed, 7)
         kernel = mixer(self._learned.located(model)[1].landmarks(seed, model), 0.25)
-        guesses = self._apply(compiled.completed, rows, np.float32, seed, kernel)
+        guesses = self._apply(compiled.completed, rows, kernel, seed=seed)
         return rows.layout.restore(rows.filled(encoding.decode_guess(guesses)), rows.index)
 
     def mixing(self) -> Mixing:
@@ -392,12 +393,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self._learned.encoding.check(rows, gaps=gaps)
         return rows
 
-    def _apply(self, function: Any, rows: Rows, dtype: Any, seed: Seed = (), *more: Any) -> Any:
-        def arguments(first_row: int) -> tuple[Any, ...]:
-            return (key_from((*seed, first_row)), *more) if seed else ()
-
-        encode = self._learned.encoding.encode
-        return compiled.apply(function, self._model(), rows, encode, dtype, arguments)
+    def _apply(self, function: Any, rows: Rows, *arguments: Any, **options: Any) -> Any:
+        model, encode = self._model(), self._learned.encoding.encode
+        return compiled.apply(function, model, rows, *arguments, encode=encode, **options)
 
     def _next_seed(self) -> Seed:
         self._learned.n_draws += 1

@@ -1,16 +1,15 @@
 """What an RBM computes for each row, on encoded values."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from numpy.typing import NDArray
 
+from reverie.arrays import Array
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.rows import Rows
 from reverie.keys import Key
@@ -27,42 +26,30 @@ _AVERAGED = 200
 _QUENCH = 30
 
 
-def apply(
-    function: Callable[..., Array],
-    model: Model,
-    rows: Rows,
-    encode: Callable[[np.ndarray, np.ndarray], Any] = lambda block, out: np.copyto(out, block),
-    dtype: Any = np.float64,
-    arguments: Callable[[int], tuple[Any, ...]] = lambda first_row: (),
-) -> np.ndarray:
-    """``function(model, values, *arguments(first_row))`` for each block of the rows."""
-    width, model = len(model.visible.bias) + len(model.hidden.bias), jax.device_put(model)
-    return map_blocks(
-        lambda first, values: function(model, values, *arguments(first)), rows, encode, width, dtype
-    )
+def apply(function: Callable[..., Array], model: Model, *more: Any, **options: Any) -> np.ndarray:
+    """`map_blocks` for an RBM."""
+    copies = 1 if model.visible.n_sites == len(model.visible.bias) else 3  # one-hot needs room
+    width = copies * len(model.visible.bias) + len(model.hidden.bias)
+    return map_blocks(function, model, *more, width=width, **options)
 
 
 def free_energy(model: Model, values: np.ndarray) -> NDArray[np.float64]:
     return apply(free_energies, model, Rows.of(values))
 
 
-@eqx.filter_jit
 def free_energies(model: Model, values: Array) -> Array:
     return model.free_energy(model.visible.embed(values))
 
 
-@eqx.filter_jit
 def hidden_means(model: Model, values: Array) -> Array:
     return model.hidden.mean(model.hidden_field(model.visible.embed(values)))
 
 
-@eqx.filter_jit
 def visible_means(model: Model, hidden: Array) -> Array:
     return model.visible.values(model.visible.mean(model.visible_field(hidden)))
 
 
-@eqx.filter_jit
-def swept(model: Model, values: Array, key: Key, n_steps: Array) -> Array:
+def swept(model: Model, values: Array, n_steps: Array, key: Key) -> Array:
     return model.visible.values(sweep(key, model, model.visible.embed(values), n_steps))
 
 
@@ -70,11 +57,10 @@ def clamped(model: Model, values: Any) -> BlockEnergy:
     """The model given the values that are not NaN."""
     held = values == values
     state = model.visible.embed(values.__array_namespace__().where(held, values, 0))
-    return replace(model, visible=Clamped(model.visible, held, state))  # type: ignore[arg-type]
+    return BlockEnergy(Clamped(model.visible, held, state), model.hidden, model.coupling)
 
 
-@eqx.filter_jit
-def completed(model: Model, values: Array, key: Key, kernel: AbstractKernel) -> Array:
+def completed(model: Model, values: Array, kernel: AbstractKernel, key: Key) -> Array:
     """Each missing value's mean, or likeliest letter, given the rest of its row."""
     target = clamped(model, values)
     start, burn, average = jax.random.split(key, 3)

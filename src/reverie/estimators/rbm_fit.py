@@ -59,7 +59,7 @@ def fit(
         watched = _Watched(batches.rows(which), shares, batches.sample(_N_COMPARED))
 
     state = recipe.start((seed, 2), recipe.fresh((seed, 3), encoding, moments))
-    rates = recipe.rate, recipe.decay_rate
+    rates = recipe.rate, recipe.rate_decay
     run = Run(recipe.learner, state, batches, (seed, 4), recipe.n_rows, *rates, deadline)
     with History("Training", bool(rbm.verbose)) as history:
         job = _Fit(run, history, encoding.log_volume)
@@ -173,8 +173,10 @@ class _Fit:
 
 def _faint(state: LearnerState, share: float) -> LearnerState:
     """A starting state with a share of its random weights: all but independent columns."""
-    weights = jax.device_put(np.asarray(state.model.weights) * np.float32(share))
-    return state._replace(model=replace(state.model, weights=weights))
+    model = state.model
+    weights = jax.device_put(np.asarray(model.weights) * np.float32(share))
+    visible = replace(model.visible, units=model.independent)
+    return state._replace(model=replace(model, visible=visible, weights=weights))
 
 
 def _gap(model: CentredRBM, watched: _Watched) -> tuple[float, float]:

@@ -114,7 +114,7 @@ class Learned:
     @classmethod
     def imported(cls, state: Description, arrays: Arrays) -> "Learned":
         known, moments = state["log_partition"], arrays.get("moments")
-        scaling = {name: arrays[name] for name in ("centre", "scale", "floor")}
+        scaling: Any = {name: arrays[name] for name in ("centre", "scale", "floor")}
         history = {name.removeprefix("history/"): arrays[name] for name in arrays if "/" in name}
         return cls(
             encoding=Encoding(**state["encoding"], **scaling),

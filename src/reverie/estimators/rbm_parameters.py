@@ -35,7 +35,7 @@ class Parameters(NamedTuple):
         """The inverse of `of`."""
         weights, visible, hidden = map(np.asarray, self[:3])
         variance: Any = 1.0
-        if encoding.kind == "gaussian":
+        if self.variance is not None:
             weights = weights / self.variance
             hidden = hidden + weights @ encoding.centre
             weights = weights * encoding.scale
@@ -43,8 +43,8 @@ class Parameters(NamedTuple):
             variance = self.variance / encoding.scale**2
         if encoding.kind == "categorical":
             weights, visible = weights.swapaxes(1, 2).reshape(len(weights), -1), visible.T.ravel()
-        units = encoding.units(visible, variance), UNITS[hidden_kind](hidden)  # type: ignore
-        return single(BlockEnergy(*units, Dense(weights)))  # type: ignore
+        units = encoding.units(visible, variance), UNITS[hidden_kind](hidden)
+        return single(BlockEnergy(*units, Dense(weights)))
 
     def check(self, kind: str) -> None:
         """Refuse shapes that do not fit together, and values that are not finite."""

@@ -11,7 +11,6 @@ from reverie.estimators.encoding import UNITS, Encoding, Moments
 from reverie.estimators.rbm_parameters import single
 from reverie.keys import Seed
 from reverie.models.rbm import CentredRBM
-from reverie.sampling.energy import BlockEnergy
 from reverie.training.contrastive import Contrastive, Particles
 from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
 from reverie.units import Centred
@@ -21,6 +20,8 @@ _UNIT_COST = 150  # sampling a visible unit costs about as much as this many wei
 _SMALL = 100_000  # models that cost no more than this can afford better-mixing chains
 _WORK = 6e9  # the most updates in a run of automatic length, times the number of weights
 _RUNGS = 8
+_SCHEDULES = {"linear": 1.0, "constant": 0.0}
+_NARROW_STEPS = 500
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Recipe:
     n_rows: int  # to pass through in all
     learner: GradientLearner
     rate: float
-    decay_rate: bool
+    rate_decay: float
     weight_decay: float | None
     heavy_tailed: bool
     tempering: bool
@@ -66,14 +67,11 @@ class Recipe:
         thorough = rbm.method == "auto" and watched and small
         sweeps = _unless_auto(rbm.gibbs_steps, 3 if thorough else 1)
         jump_rate = np.array(0.5 if small else 0.25, np.float32)
-        sparsity = rbm.sparsity_target, rbm.sparsity_cost
-        if rbm.hidden == "spin" and rbm.sparsity_target is not None:
-            sparsity = 2 * rbm.sparsity_target - 1, rbm.sparsity_cost
         objective = Contrastive(
             persistent=rbm.method != "cd",
             extra_sweeps=np.array(sweeps - 1, np.int32) if sweeps > 1 else None,
             jump_rate=jump_rate if rbm.method in ("auto", "jumps") else None,
-            sparsity=None if rbm.sparsity_target is None else single(sparsity),
+            sparsity=rbm.sparsity_target and _sparsity(rbm),
         )
         prior = None if plain else 24 / max(n_effective, 400 if watched else 1000)
         return cls(
@@ -83,12 +81,13 @@ class Recipe:
             n_rows=max(n_passed, 2 * n_rows) if watched else rbm.n_iter * n_rows,
             learner=GradientLearner(objective, optimizer if custom else OPTIMIZERS[optimizer]),
             rate=_unless_auto(rbm.learning_rate, rate),
-            decay_rate=_unless_auto(rbm.schedule, "constant" if custom else "linear") == "linear",
+            rate_decay=_SCHEDULES.get(rbm.schedule, 0.0 if custom else 0.25 if plain else 1.0),
             weight_decay=_unless_auto(rbm.weight_decay, prior) or None,
             heavy_tailed=rbm.weight_decay == "auto",
             tempering=thorough or rbm.method == "pt",
-            # Many units learn faster if each begins mostly off.
-            activity=rbm.sparsity_target or float(np.clip(16 / n_hidden, 0.1, 0.5)),
+            # Many units learn better if each begins mostly off, unless that also shrinks the steps.
+            activity=rbm.sparsity_target
+            or float(np.clip(16 / n_hidden, 0.5 if plain else 0.1, 0.5)),
             precision=rbm.precision,
         )
 
@@ -98,17 +97,21 @@ class Recipe:
         deviation = min(0.01, 0.3 / math.sqrt(encoding.n_columns))
         weights = rng.standard_normal((self.n_hidden, encoding.width), np.float32) * deviation
         activity = np.full(self.n_hidden, self.activity if self.hidden == "bernoulli" else 0.0)
-        hidden = UNITS[self.hidden].matching(activity, activity, 1e6, self.n_hidden)  # type: ignore
-        visible = encoding.independent(moments)
+        hidden = UNITS[self.hidden].matching(activity, activity, 1e6, self.n_hidden)
+        visible = independent = encoding.independent(moments)
+        if self.n_rows >= _NARROW_STEPS * self.batch_size:
+            # Gaussian units that begin too narrow leave the hidden ones something to explain.
+            # Otherwise clusters within a single column give no gradient to start from.
+            visible = encoding.independent(moments._replace(variance=moments.variance / 4))
         return self._model(
-            Centred(visible, moments.mean), Centred(hidden, activity), weights, visible
-        )  # type: ignore
+            Centred(visible, moments.mean), Centred(hidden, activity), weights, independent
+        )
 
     def resumed(
-        self, model: BlockEnergy, activity: Any, encoding: Encoding, moments: Moments
+        self, model: Any, activity: Any, encoding: Encoding, moments: Moments
     ) -> CentredRBM:
         """A plain energy, centred again."""
-        couplings, mean = model.coupling.weights, single(moments.mean)  # type: ignore
+        couplings, mean = model.coupling.weights, single(moments.mean)
         visible = Centred(model.visible.shifted(activity @ couplings), mean)
         hidden = Centred(model.hidden.shifted(couplings @ mean), activity)
         weights = couplings / model.visible.gain**0.5
@@ -131,7 +134,14 @@ class Recipe:
         hidden = np.resize(single(chains), shape)
         rungs = (_RUNGS, max(self.batch_size // _RUNGS, 1), self.n_hidden)
         ladder = np.resize(hidden, rungs) if self.tempering else None
-        return self.learner.init(model, Particles(hidden, np.zeros(shape, np.float32), ladder))  # type: ignore
+        return self.learner.init(model, Particles(hidden, np.zeros(shape, np.float32), ladder))
+
+
+def _sparsity(rbm: Any) -> Any:
+    """The target mean, and a cost that pushes a bias by ``sparsity_cost`` times its excess."""
+    share, spin = rbm.sparsity_target, rbm.hidden == "spin"
+    variance = share * (1 - share) * (4 if spin else 1)
+    return single((2 * share - 1 if spin else share, rbm.sparsity_cost / variance))
 
 
 def _unless_auto(given: Any, default: Any) -> Any:

@@ -61,15 +61,14 @@ def partial_fit(
             carry = state.carry._replace(ladder=stream.ladder)
             state = state._replace(carry=carry, optimizer=stream.optimizer)
 
-    rate = recipe.rate
-    if recipe.learner.optimizer in (OPTIMIZERS["rmsprop"], OPTIMIZERS["adam"]):
-        # These take a step of the same length however few rows are behind it.
-        rate *= math.sqrt(min(len(rows) / recipe.batch_size, 1))
-        if rbm.schedule != "constant":
-            rate /= math.sqrt(1 + moments.n_rows / recipe.batch_size / _SLOWING_STEPS)
+    # Shorter steps for a chunk smaller than a batch make each row count the same in any chunk.
+    share = min(len(rows) / recipe.batch_size, 1)
+    rate = recipe.rate * (share if recipe.learner.optimizer is OPTIMIZERS["sgd"] else share**0.5)
+    if recipe.rate_decay:
+        rate /= math.sqrt(1 + moments.n_rows / recipe.batch_size / _SLOWING_STEPS)
     chunk_seed = (seed, 10, round(moments.n_rows))
     batches = encoding.batches(rows, recipe.batch_size, (*chunk_seed, 0))
-    run = Run(recipe.learner, state, batches, (*chunk_seed, 1), len(rows), rate, decay=False)
+    run = Run(recipe.learner, state, batches, (*chunk_seed, 1), len(rows), rate, decay=0)
     for _ in run:
         pass
 
@@ -97,4 +96,4 @@ def _recipe(rbm: Any, encoding: Encoding, **fixed: Any) -> Recipe:
 def _same_shapes(first: Any, second: Any) -> bool:
     """False after a change of optimiser or batch size between chunks."""
     (leaves, tree), (other_leaves, other_tree) = jax.tree.flatten(first), jax.tree.flatten(second)
-    return tree == other_tree and list(map(np.shape, leaves)) == list(map(np.shape, other_leaves))
+    return (tree, *map(np.shape, leaves)) == (other_tree, *map(np.shape, other_leaves))

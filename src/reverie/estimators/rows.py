@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 
 Weights = NDArray[np.float64] | None
 
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Layout:
             return _cast(values, self.dtypes[0]).reshape(len(values), *self.shape)
         columns = map(_cast, values.T, self.dtypes)
         named = dict(zip(self.columns, columns, strict=True))
-        frame = nw.from_dict(named, backend=nw.Implementation.from_string(self.library)).to_native()
+        backend: Any = nw.Implementation.from_string(self.library)
+        frame = nw.from_dict(named, backend=backend).to_native()
         return frame if index is None else frame.set_axis(index)
 
     def as_floats(self) -> "Layout":
@@ -121,7 +122,7 @@ class Rows:
         return block.toarray() if scipy.sparse.issparse(block) else block
 
     def blocks(self, size: int | None = None) -> Iterator[tuple[slice, np.ndarray]]:
-        size = size or max(1, _BLOCK_CELLS // self.n_columns)
+        size = size or max(32, _BLOCK_CELLS // self.n_columns)
         for start in range(0, len(self), size):
             span = slice(start, min(start + size, len(self)))
             yield span, self[span]

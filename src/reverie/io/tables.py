@@ -48,7 +48,6 @@ def read_table(stream: TextIO) -> pd.DataFrame | np.ndarray:
                 names=range(layout.width),
                 index_col=False,
                 skipinitialspace=True,
-                float_precision="round_trip",
             )
         except pd.errors.ParserWarning:
             raise ValueError(f"line {layout.first_line + 1} has too many cells") from None
@@ -80,8 +79,11 @@ def _layout(lines: list[str]) -> _Layout:
     body = [(line, row) for line, row in rows.items() if not _is_title(row, width)]
     (line, first), *rest = body or rows.items()
     below = [row for _, row in rest]
-    decimal = _decimal_mark([cell for row in below or [first] for cell in row])
-    if not _is_header(first, below):
+    headed = _is_header(first, below)
+    decimal = _decimal_mark(
+        [cell for row in (below if headed else [first, *below]) for cell in row]
+    )
+    if not headed:
         return _Layout(separator, decimal, line, width, None)
     if not rest:
         raise ValueError("there is a header but no data")

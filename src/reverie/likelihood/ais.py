@@ -14,7 +14,7 @@ from reverie.sampling.atlas import N_SCOUTS, Atlas, mixer, survey
 from reverie.sampling.paths import Path
 
 N_CHAINS = 128
-_JUMP_RATE = 0.05
+_JUMP_RATE = 0.03
 _FIRST_TEMPERATURES = 512
 _MAX_TEMPERATURES = 1 << 15
 _WORK = 1 << 33  # the most temperatures in a round, times the number of weights
@@ -45,7 +45,7 @@ class Annealer:
         self._landmarks = self._atlas.landmarks((*seed, 1), path.model, self._quenched, heaviest)
         known = len(self._atlas.chains)
         starts = self._atlas.starts(self._n_chains) if known else forward.resampled(self._n_chains)
-        resting = np.ones(16 + n_temperatures // 32)
+        resting = np.ones(32 + n_temperatures // 64)
         starts = anneal((*seed, 2), path, mixer(self._landmarks, 1.0), starts, resting).hidden
         reverse = anneal((*seed, 3), path, mixer(self._landmarks, _JUMP_RATE), starts, betas[::-1])
 
@@ -86,10 +86,10 @@ def ais_log_partition(
         if width < tolerance * (1 if length < 8192 else 2) or length == most:
             break
         length = most if 8 * length > most else 4 * length
-    if abs(estimate.reverse - estimate.forward) >= AGREEMENT:
+    if (gap := abs(estimate.reverse - estimate.forward)) >= AGREEMENT:
         warnings.warn(
-            f"Forward and reverse AIS still differ by {abs(estimate.reverse - estimate.forward):.1f}"
-            f" nats after {length} temperatures, so log Z is taken at the pessimistic end. "
+            f"Forward and reverse AIS still differ by {gap:.1f} nats after {length} "
+            "temperatures, so log Z is taken at the pessimistic end. "
             "Pass a larger n_temperatures to log_partition to narrow it.",
             ConvergenceWarning,
             stacklevel=2,

@@ -6,9 +6,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from scipy.special import logsumexp
 
+from reverie.arrays import Array
 from reverie.sampling.energy import BlockEnergy
 from reverie.units import AbstractPlainUnits
 

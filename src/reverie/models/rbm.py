@@ -5,8 +5,9 @@ from typing import Self
 
 import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import ArrayLike, Float
 
+from reverie.arrays import Array
 from reverie.sampling.energy import BlockEnergy, Dense
 from reverie.sampling.paths import Path
 from reverie.training.contrastive import AbstractEnergyModel

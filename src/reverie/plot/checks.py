@@ -32,7 +32,8 @@ def principal_components(model: Any, X: Any, samples: Any, ax: Axes | None = Non
     found = randomized_svd(data - centre, 2, random_state=0)[2]
     directions[: len(found)] = found
     for points, colour, label in ((data, DATA, "data"), (drawn, MODEL, "samples")):
-        ax.scatter(*directions @ (points - centre).T, s=7, c=colour, alpha=0.5, lw=0, label=label)
+        across, up = directions @ (points - centre).T
+        ax.scatter(across, up, s=7, c=colour, alpha=0.5, lw=0, label=label)
     ax.set(xlabel="first component", ylabel="second component")
     ax.legend(frameon=False, markerscale=2)
     return ax

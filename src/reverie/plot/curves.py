@@ -14,7 +14,7 @@ def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
     looks: dict[str, dict[str, Any]] = {
         "reconstruction": {
             "color": GUIDE,
-            "linewidth": 1,
+            "marker": ".",
             "label": "reconstruction (no likelihood)",
         },
         "training": {"color": MODEL, "marker": "o", "label": "log-likelihood, training rows"},
@@ -22,7 +22,7 @@ def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
     }
     for name, look in looks.items():
         if name in model.history_:
-            ax.plot(*model.history_[name].T, **{"marker": ".", "markersize": 4} | look)
+            ax.plot(*model.history_[name].T, markersize=4, **look)
     ax.set(xlabel="epoch", ylabel="nats per row")
     if ax.lines:
         ax.legend(frameon=False)

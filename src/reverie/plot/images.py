@@ -31,7 +31,7 @@ def save_images(path: PathLike, X: Any) -> None:
 
 
 def filters(model: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
-    """The weights of the strongest hidden units, each on its own scale: red positive, blue negative.
+    """The strongest hidden units' weights, each on its own scale: red positive, blue negative.
 
     Gaussian weights are shown in standard deviations, and categorical ones by their size at a site.
     """

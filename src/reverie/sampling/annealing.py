@@ -6,10 +6,10 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from reverie.arrays import Array
 from reverie.keys import Key, Seed, key_from
 from reverie.sampling.kernel import AbstractKernel, Chains
 from reverie.sampling.paths import Path
@@ -66,8 +66,8 @@ def _anneal(
 ) -> tuple[State, PerRow]:
     def step(index: Array, carry: tuple[Chains, PerRow]) -> tuple[Chains, PerRow]:
         chains, gain = carry
-        before, after = path.at(betas[index]), path.at(betas[index + 1])
-        gain += before.hidden_free_energy(*chains) - after.hidden_free_energy(*chains)
+        gain += path.log_weight(betas[index], betas[index + 1], chains)
+        after = path.at(betas[index + 1])
         return kernel.step(jax.random.fold_in(key, span[0] + index), after, chains), gain
 
     start = Chains.at(path.model, hidden), jnp.zeros(len(hidden), jnp.float32)

@@ -6,6 +6,7 @@ import equinox as eqx
 import jax
 import numpy as np
 
+from reverie.arrays import Array
 from reverie.keys import Key, Seed, key_from
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.gibbs import Gibbs
@@ -54,10 +55,8 @@ def survey(
 
 
 @eqx.filter_jit
-def _survey(
-    key: Key, target: BlockEnergy, hidden: State, n_steps: jax.Array
-) -> tuple[State, Field]:
-    def step(index: jax.Array, carry: tuple[State, Field]) -> tuple[State, Field]:
+def _survey(key: Key, target: BlockEnergy, hidden: State, n_steps: Array) -> tuple[State, Field]:
+    def step(index: Array, carry: tuple[State, Field]) -> tuple[State, Field]:
         down, up = jax.random.split(jax.random.fold_in(key, index))
         field = target.hidden_field(target.visible.sample(down, Chains.at(target, carry[0]).field))
         return target.hidden.sample(up, field), field
@@ -67,5 +66,5 @@ def _survey(
 
 def mixer(landmarks: np.ndarray, jump_rate: float) -> AbstractKernel:
     """Gibbs steps, a share of which begin with a mode jump."""
-    jumps = Sometimes(ModeJumps(landmarks), np.array(jump_rate, np.float32))  # type: ignore
+    jumps = Sometimes(ModeJumps(landmarks), np.array(jump_rate, np.float32))
     return Cycle((jumps, Gibbs()))

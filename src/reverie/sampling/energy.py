@@ -6,8 +6,9 @@ from typing import Generic, TypeVar
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from reverie.arrays import Array
 from reverie.units import AbstractUnits, Field, PerRow, State
 
 Units = TypeVar("Units", bound=AbstractUnits, covariant=True)

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from reverie.arrays import Array
 from reverie.keys import Key, Seed, key_from
 from reverie.sampling.annealing import anneal_from_base
 from reverie.sampling.atlas import N_SCOUTS, Atlas, mixer, survey
@@ -94,7 +95,7 @@ class Sampler:
 
 @eqx.filter_jit
 def _run(
-    key: Key, target: BlockEnergy, kernel: AbstractKernel, hidden: State, n_steps: jax.Array
+    key: Key, target: BlockEnergy, kernel: AbstractKernel, hidden: State, n_steps: Array
 ) -> tuple[Chains, State]:
     walk, draw = jax.random.split(key)
     chains = kernel.run(walk, target, Chains.at(target, hidden), n_steps)

@@ -3,6 +3,7 @@
 import jax
 from jaxtyping import ArrayLike
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.kernel import AbstractKernel, Chains
@@ -25,7 +26,7 @@ def chains_from(key: Key, target: BlockEnergy, visible: State) -> Chains:
 def sweep(key: Key, target: BlockEnergy, visible: State, n_steps: ArrayLike) -> State:
     """Visible states after some full sweeps from the given ones."""
 
-    def step(index: jax.Array, visible: State) -> State:
+    def step(index: Array, visible: State) -> State:
         up, down = jax.random.split(jax.random.fold_in(key, index))
         return target.visible.sample(down, chains_from(up, target, visible).field)
 

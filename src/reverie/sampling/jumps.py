@@ -2,8 +2,9 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import BlockEnergy, Dense
 from reverie.sampling.kernel import AbstractKernel, Chains

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike
+from jaxtyping import ArrayLike
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import BlockEnergy
 from reverie.units import Field, State
@@ -62,4 +63,5 @@ class Sometimes(AbstractKernel):
     def step(self, key: Key, target: BlockEnergy, chains: Chains) -> Chains:
         coin, move = jax.random.split(key)
         chosen = jax.random.uniform(coin, dtype=jnp.float32) < self.probability
-        return jax.lax.cond(chosen, lambda: self.kernel.step(move, target, chains), lambda: chains)
+        # A loop of no steps or one: `cond` would copy the chains even when it skips.
+        return self.kernel.run(move, target, chains, chosen.astype(jnp.int32))

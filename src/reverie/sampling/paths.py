@@ -4,11 +4,13 @@ from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import BlockEnergy
-from reverie.units import AbstractPlainUnits, State, Tempered
+from reverie.sampling.kernel import Chains
+from reverie.units import AbstractPlainUnits, PerRow, State, Tempered
+from reverie.units.base import row_sums
 
 
 class Path(eqx.Module):
@@ -30,6 +32,18 @@ class Path(eqx.Module):
             Tempered(self.model.hidden.blend(self.base_hidden, beta), beta),
             self.model.coupling,
         )
+
+    def log_weight(self, start: Array, end: Array, chains: Chains) -> PerRow:
+        """The hidden free energy at ``start`` less that at ``end``.
+
+        Subtracting site by site is both faster and more accurate than subtracting the sums.
+        """
+        before, after, (hidden, field) = self.at(start), self.at(end), chains
+        own = before.hidden.site_energy(hidden) - after.hidden.site_energy(hidden)
+        summed = after.visible.site_log_normalizer(field) - before.visible.site_log_normalizer(
+            field
+        )
+        return row_sums(own) + row_sums(summed)
 
     @eqx.filter_jit
     def base_log_partition(self) -> Array:

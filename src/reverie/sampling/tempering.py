@@ -2,8 +2,9 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.kernel import AbstractKernel, Chains
@@ -36,8 +37,7 @@ class ParallelTempering(AbstractKernel):
     def _swap(self, key: Key, path: Path, chains: Chains, parity: int) -> Chains:
         rungs = jnp.arange(len(self.betas))
         partners = jnp.clip(((rungs - parity) ^ 1) + parity, 0, len(rungs) - 1)
-        energies = jax.vmap(lambda beta, rung: path.at(beta).hidden_free_energy(*rung))
-        gain = energies(self.betas, chains) - energies(self.betas[partners], chains)
+        gain = jax.vmap(path.log_weight)(self.betas, self.betas[partners], chains)
         chance = uniform(key, gain)[jnp.minimum(rungs, partners)]
         swapped = jax.tree.map(lambda part: part[partners], chains)
         return chains.where(chance < jnp.exp(gain + gain[partners]), swapped)

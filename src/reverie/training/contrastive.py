@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import ArrayLike, Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.gibbs import Gibbs, chains_from
@@ -109,12 +110,11 @@ class Contrastive(AbstractObjective):
         return chains
 
     def _crowding(self, energy: BlockEnergy, field: Field) -> ArrayLike:
-        """A loss whose gradient in each hidden bias is ``cost * (activity - target)``."""
+        """The penalty on hidden units whose mean over the batch is off its target."""
         if self.sparsity is None:
             return 0.0
         target, cost = self.sparsity
-        activity = jax.lax.stop_gradient(energy.hidden.mean(field[0]).mean(0))
-        return cost * energy.hidden.energy(target - activity)
+        return cost * jnp.square(energy.hidden.mean(field[0]).mean(0) - target).sum() / 2
 
 
 def _tempered(key: Key, path: Path, hidden: State, landmarks: Field, ladder: Array) -> Particles:

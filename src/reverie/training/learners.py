@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import optax
-from jaxtyping import Array
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.training.objectives import AbstractObjective, Batch, Metrics
 

@@ -11,9 +11,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array
 from sklearn.exceptions import ConvergenceWarning
 
+from reverie.arrays import Array
 from reverie.keys import Key, Seed, key_from
 from reverie.training.batches import Batches
 from reverie.training.learners import AbstractLearner, LearnerState
@@ -41,7 +41,7 @@ class Run:
     seed: Seed
     n_rows: int
     rate: float
-    decay: bool = True
+    decay: float = 1.0  # the share of the run, at its end, over which the rate falls to zero
     deadline: float = math.inf  # on the clock of `time.monotonic`
     step: int = 0
     progress: float = 0.0
@@ -60,8 +60,11 @@ class Run:
 
     def __iter__(self) -> Iterator[dict[str, float]]:
         started, key, retreats = time.monotonic(), key_from(self.seed), 0
+        batch = (self.batches.batch_size, self.batches.n_columns)
+        capacity = min(max(_CHUNK_CELLS // math.prod(batch), 1), _CHUNK_STEPS)
+        buffer = aligned_zeros((capacity, *batch))  # reused, since fresh pages are slow to touch
         while self.step < self.n_steps:
-            chunk, n_steps = self._chunk()
+            chunk, n_steps = self._chunk(buffer)
             spent = (time.monotonic() - started) / max(self.deadline - started, 1e-9)
             rates = self._rates(len(chunk.weights), spent)
             span = np.array([self.step, n_steps], np.int32)
@@ -82,7 +85,7 @@ class Run:
             return np.full(n_steps, self.rate, np.float32)
         # A deadline takes over the decay only in a run that would otherwise miss it.
         left = np.minimum(1 - (self.step + np.arange(n_steps)) / self.n_steps, 2 * (1 - spent))
-        left = np.maximum(left, 0)
+        left = np.clip(left / self.decay, 0, 1)
         # Linear but for a soft landing, which the balance between distant modes needs to settle.
         return (self.rate * left**2 * (1 + _LANDING) / (left + _LANDING)).astype(np.float32)
 
@@ -95,15 +98,14 @@ class Run:
         self.rate /= 4
         return retreats + 1
 
-    def _chunk(self) -> tuple[Batch, int]:
+    def _chunk(self, values: np.ndarray) -> tuple[Batch, int]:
         """The next batches, padded to a shape that does not depend on the number of rows."""
         size, used = self.batches.batch_size, self.rows_per_step
-        capacity = min(max(_CHUNK_CELLS // (size * self.batches.n_columns), 1), _CHUNK_STEPS)
+        capacity = len(values)
         start = self.step * used
         rows = self.batches.draw(start, min(start + capacity * used, self.n_rows))
         n_steps = -(-len(rows) // used)
         slots = np.arange(n_steps)[:, None] * used + np.arange(size) % used
-        values = aligned_zeros((capacity, size, self.batches.n_columns))
         self.batches.take(rows[slots.ravel() % len(rows)], values[:n_steps].reshape(slots.size, -1))
         weights = np.zeros((capacity, size), np.float32)
         weights[:n_steps, :used] = (slots[:, :used] < len(rows)) * (size / used)

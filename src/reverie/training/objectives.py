@@ -4,8 +4,9 @@ from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import ArrayLike, Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 
 Metrics = dict[str, Array]

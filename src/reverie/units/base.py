@@ -13,8 +13,9 @@ from typing import Any, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 
 State = Float[Array, "*batch width"]
@@ -43,10 +44,10 @@ class AbstractUnits(eqx.Module):
         """The units whose energy is ``beta`` of these and ``1 - beta`` of some plain ones."""
 
     def energy(self, x: State) -> PerRow:
-        return self.site_energy(x).sum(-1)
+        return row_sums(self.site_energy(x))
 
     def log_normalizer(self, field: Field) -> PerRow:
-        return self.site_log_normalizer(field).sum(-1)
+        return row_sums(self.site_log_normalizer(field))
 
     def log_probability(self, x: State, field: Field) -> PerRow:
         return (self.statistic(x) * field).sum(-1) - self.energy(x) - self.log_normalizer(field)
@@ -64,7 +65,6 @@ class AbstractPlainUnits(AbstractUnits):
     """Units that own their parameters, and so can be learned and saved."""
 
     bias: eqx.AbstractVar[Float[Array, " width"]]
-    n_letters: eqx.AbstractVar[int | None]  # the values that a site can take, if they are finite
 
     @classmethod
     @abstractmethod
@@ -72,11 +72,16 @@ class AbstractPlainUnits(AbstractUnits):
         """Independent units with the moments seen in ``n_rows`` states, smoothed."""
 
     @property
+    @abstractmethod
+    def n_letters(self) -> int | None:
+        """How many values a site can take, or None if there is no end to them."""
+
+    @property
     def n_sites(self) -> int:
         return self.bias.shape[-1]
 
     @property
-    def gain(self) -> ArrayLike:
+    def gain(self) -> Array | float:
         """The field that moves the bias by one."""
         return 1.0
 
@@ -115,6 +120,11 @@ class AbstractPlainUnits(AbstractUnits):
 def smoothed(frequency: Array, n_rows: float, n_letters: int) -> Array:
     """Frequencies after adding half an observation of each letter."""
     return (frequency * n_rows + 0.5) / (n_rows + 0.5 * n_letters)
+
+
+def row_sums(x: PerSite) -> PerRow:
+    """``x.sum(-1)`` as a product. On a CPU, XLA's sum first writes out every broadcast operand."""
+    return jnp.matmul(x, jnp.ones(x.shape[-1], x.dtype), precision=jax.lax.Precision.HIGHEST)
 
 
 def uniform(key: Key, like: Array) -> Array:

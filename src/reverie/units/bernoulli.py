@@ -5,8 +5,9 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.units.base import (
     AbstractPlainUnits,

@@ -5,8 +5,10 @@ from typing import Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+import numpy as np
+from jaxtyping import Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.units.base import AbstractPlainUnits, Field, PerSite, State, smoothed, uniform
 
@@ -19,12 +21,16 @@ class Categorical(AbstractPlainUnits):
     """
 
     bias: Float[Array, " width"]
-    n_letters: int = eqx.field(static=True)
+    alphabet_size: int = eqx.field(static=True)
 
     @classmethod
     def matching(cls, mean: Array, variance: Array, n_rows: float, n_sites: int) -> Self:
         n_letters = mean.shape[-1] // n_sites
         return cls(mean.__array_namespace__().log(smoothed(mean, n_rows, n_letters)), n_letters)
+
+    @property
+    def n_letters(self) -> int:
+        return self.alphabet_size
 
     @property
     def n_sites(self) -> int:
@@ -40,12 +46,14 @@ class Categorical(AbstractPlainUnits):
         return _flat(jax.nn.softmax(self._by_letter(self.bias + field), axis=-2))
 
     def sample(self, key: Key, field: Field) -> State:
-        # One uniform for each site costs far less than one Gumbel for each letter.
-        logits = self._by_letter(self.bias + field)
-        cumulative = jnp.cumsum(jnp.exp(logits - logits.max(-2, keepdims=True)), axis=-2)
-        total = cumulative[..., -1:, :]
-        passed = cumulative[..., :-1, :] <= uniform(key, total) * total
-        return self.embed(passed.astype(field.dtype).sum(-2))
+        # One uniform for each site costs far less than one Gumbel for each letter. With the rows
+        # last, each letter is one long vector, and XLA folds both transposes into its products.
+        total = self.bias + field
+        logits = total.reshape(-1, total.shape[-1]).T.reshape(self.n_letters, -1)
+        edges = _running_sums(jnp.exp(logits - logits.max(0)))
+        mark = jax.lax.optimization_barrier(uniform(key, edges[-1]) * edges[-1])
+        chosen = (edges[:-1] <= mark) & (mark < edges[1:])
+        return chosen.astype(total.dtype).reshape(total.shape[-1], -1).T.reshape(total.shape)
 
     def embed(self, values: PerSite) -> State:
         xp = values.__array_namespace__()
@@ -67,3 +75,11 @@ class Categorical(AbstractPlainUnits):
 
 def _flat(x: Float[Array, "*batch letters sites"]) -> State:
     return x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1])
+
+
+def _running_sums(x: Float[Array, "letters n"]) -> Float[Array, "letters+1 n"]:
+    """Cumulative sums from zero. For a short alphabet, a product is many times faster."""
+    if len(x) > 256:
+        return jax.lax.cummax(jnp.cumulative_sum(x, axis=0, include_initial=True))
+    below = np.tri(len(x) + 1, len(x), -1, x.dtype)
+    return jnp.matmul(below, x, precision=jax.lax.Precision.HIGHEST)

@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Bool, Float
 
+from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.units.base import AbstractPlainUnits, AbstractUnits, Field, PerSite, State
 
