@@ -8,8 +8,8 @@ from reproductions.record import Record, fit_and_score, timed
 from reverie import RBM
 
 ROUGH = {"n_temperatures": 2048}  # enough for models that are tens of nats apart
-SETTINGS = [(0.01, 20, 10), (0.02, 100, 20), (0.05, 100, 20), (0.1, 100, 20)]  # rate, batch, epochs
-ROWS = [5000, 10_000, 20_000, 55_000]
+SETTINGS = [(0.01, 20, 10), *((rate, 100, 20) for rate in (0.01, 0.02, 0.05, 0.1))]
+ROWS = [20_000, 30_000, 40_000, 55_000]
 
 
 def scores(rbm, direction, **parts):
@@ -26,10 +26,9 @@ def scikit_learn(training, parts, **settings):
 
 
 def one_cold_epoch(training, parts):
-    """Scored by reverse AIS, which errs against us."""
     jax.clear_caches()
     rbm, seconds = timed(RBM(500, n_iter=1, batch_size=100, random_state=0).fit, training)
-    return {**scores(rbm, "reverse", **parts), "seconds": seconds}
+    return {**scores(rbm, "value", **parts), "seconds": seconds}
 
 
 def race(record):
@@ -59,9 +58,17 @@ def cold_defaults(training, test):
     return fit_and_score(training, test, random_state=0)
 
 
+def plain_pcd(training, test, n_iter):
+    """No jumps and no checks, for the cost of the default's safety."""
+    jax.clear_caches()
+    return fit_and_score(training, test, method="pcd", n_iter=n_iter, random_state=0)
+
+
 if __name__ == "__main__":
     record = Record(__doc__)
     training, test = sampled_mnist(record.folder)
     record.measure("defaults reverie", cold_defaults, training, test)
     record.measure("defaults scikit-learn", scikit_learn, training, {"test": test})
+    for n_iter in (15, 20):
+        record.measure(f"plain pcd {n_iter} epochs", plain_pcd, training, test, n_iter)
     race(record)

@@ -5,6 +5,7 @@ import time
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from benchmarks import peers
@@ -35,10 +36,30 @@ def race(ours, theirs, variants=None):
     return {**rates, "ratio": ratio, "compile": cold["reverie"] - warm["reverie"]}
 
 
+def products(shapes, n_steps):
+    """A job that does nothing but a step's matrix products: the most that dense float32 allows."""
+    pairs = [
+        (jnp.ones((rows, inner)), jnp.ones((columns, inner))) for rows, inner, columns in shapes
+    ]
+
+    @jax.jit
+    def job(pairs):
+        def step(_, pairs):
+            results = jax.lax.optimization_barrier([a @ b.T for a, b in pairs])
+            return [
+                (a.at[0, 0].set(c[0, 0] * 0), b) for (a, b), c in zip(pairs, results, strict=True)
+            ]
+
+        return jax.lax.fori_loop(0, n_steps, step, pairs)
+
+    return lambda: jax.block_until_ready(job(pairs))
+
+
 def training(X, batch_size):
     """Rows per second. Slower jobs get fewer rows, which costs them nothing."""
     settings = {"method": "pcd", "learning_rate": 0.01, "batch_size": batch_size, "n_iter": 1}
     few = X[: 100 * batch_size]
+    shapes = [(batch_size, 500, 784), (2 * batch_size, 784, 500), (500, 2 * batch_size, 784)]
     trainers = {
         "scikit-learn": peers.train_scikit_learn,
         "rbms": peers.train_rbms,
@@ -47,13 +68,21 @@ def training(X, batch_size):
     return race(
         (partial(RBM(500, **settings).fit, X), len(X)),
         {name: (train(few, 500, batch_size, 0.01), len(few)) for name, train in trainers.items()},
-        {"bfloat16": (partial(RBM(500, precision="bfloat16", **settings).fit, few), len(few))},
+        {
+            "bfloat16": (partial(RBM(500, precision="bfloat16", **settings).fit, few), len(few)),
+            "products": (products(shapes, 100), len(few)),
+        },
     )
 
 
 def random_parameters(*shape):
     rng = np.random.default_rng(0)
     return [rng.normal(0, 0.1, part).astype(np.float32) for part in (shape, shape[1:], shape[:1])]
+
+
+def sweep_shapes(n_chains, parameters):
+    n_visible, n_hidden = parameters[1].size, parameters[2].size
+    return [(n_chains, n_visible, n_hidden), (n_chains, n_hidden, n_visible)]
 
 
 def gibbs(X, parameters, visible, n_steps):
@@ -65,6 +94,7 @@ def gibbs(X, parameters, visible, n_steps):
     return race(
         (lambda: [rbm.gibbs(X, n_steps) for _ in range(n_calls)], 50 * len(X)),
         {name: (job(parameters, X, 25), 25 * len(X)) for name, job in samplers.items()},
+        {"products": (products(sweep_shapes(len(X), parameters), 25), 25 * len(X))},
     )
 
 
@@ -75,7 +105,9 @@ def ais(n_chains=100, n_temperatures=2000):
     ours = partial(RBM.from_parameters(*parameters).log_partition, "ais", **effort)
     short = n_temperatures // 10
     return race(
-        (ours, 2 * n_temperatures), {"rbms": (peers.ais_rbms(parameters, n_chains, short), short)}
+        (ours, 2 * n_temperatures),
+        {"rbms": (peers.ais_rbms(parameters, n_chains, short), short)},
+        {"products": (products(sweep_shapes(n_chains, parameters), short), short)},
     )
 
 

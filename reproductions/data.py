@@ -32,7 +32,13 @@ def sampled_mnist(folder: Path) -> tuple[np.ndarray, np.ndarray]:
 
 @functools.cache
 def load(folder: Path, name: str) -> Data:
-    """ "mnist", "genomes", "silhouettes", or a set in ``binary_density``."""
+    """One of mnist, genomes, silhouettes, planted, blobs, and the sets in ``binary_density``."""
+    if name in ("planted", "blobs"):  # two clusters, of which the first fifth of the rows are one
+        rng, rare = np.random.default_rng(0), np.arange(2000) < 400
+        if name == "blobs":  # 15 standard deviations apart
+            return Data(*rng.normal(size=(3, 2000, 2)) + rare[:, None] * 15 / np.sqrt(2))
+        patterns = rng.random((2, 200)) < 0.5
+        return Data(*1.0 * (patterns[rare * 1] ^ (rng.random((3, 2000, 200)) < 0.05)))
     if name == "mnist":
         training, test = sampled_mnist(folder)
         return Data(training[:55_000], training[55_000:], test)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from reproductions import trajectory
 from reverie.estimators.rbm_parameters import single
 from reverie.keys import key_from
 from reverie.sampling.atlas import mixer
@@ -102,3 +103,20 @@ def test_clamped_sweeps_sample_the_conditional(kind, rng):
     target = replace(energy, visible=Clamped(energy.visible, held, start))
     ends = jax.jit(sweep)(key_from((0,)), target, np.tile(start, (N, 1)), 50)
     assert p_value(ends, states[agree], np.exp(log_mass).sum(1)[agree]) > LEAST_P
+
+
+def test_trajectory_swaps_keep_both_models_exact_and_correct_a_bad_start(rng):
+    live, earlier = (make_energy("bernoulli", rng, scale=0.5) for _ in range(2))
+    (states, now), (_, before) = hidden_marginal(live), hidden_marginal(earlier)
+    swap = jax.jit(trajectory.swap)
+
+    def draw(probabilities, *shape):
+        return single(states[rng.choice(8, shape, p=probabilities)])
+
+    hidden, reservoir, _ = swap(key_from((0,)), live, earlier, draw(now, N), draw(before, 1, N))
+    assert min(p_value(hidden, states, now), p_value(reservoir[0], states, before)) > LEAST_P
+    assert swap(key_from((0,)), live, live, hidden, reservoir)[2] == 1
+    hidden = 0 * hidden
+    for step in range(60):
+        hidden, *_ = swap(key_from((step,)), live, earlier, hidden, draw(before, 1, N))
+    assert p_value(hidden, states, now) > LEAST_P

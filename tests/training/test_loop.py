@@ -81,7 +81,7 @@ def watch(scores):
     """A watch whose judge gives these (held-out, training) scores in turn. The baseline is 0."""
     run, scripted = tally(100, 1000), iter([(0, 0), *scores])
 
-    def judge(_):
+    def judge(*_):
         value, training = next(scripted)
         return Score(np.full(2, float(value)), np.full(2, 0.5), training)
 
@@ -98,9 +98,13 @@ def test_a_healthy_run_takes_back_its_held_out_rows():
 
 
 def test_an_overfitting_run_ends_in_its_best_state():
-    guard = watch([(5, 5), (4, 6), (3, 7), (2, 8)])
+    guard = watch([(5, 5), (4, 6), (3, 7), (2, 8), (2, 8), (5, 5)])
     assert guard.rolled_back
     assert guard.run.state.carry[:3].sum() == pytest.approx(0.2 * 100 * 1000, rel=0.1)
+
+
+def test_a_check_that_flattered_an_early_state_is_not_believed():
+    assert not watch([(9, 9), (6, 6), (6, 6), (7, 7), (7, 7), (3, 3)]).rolled_back
 
 
 def test_a_collapse_is_rolled_back_at_a_lower_rate():

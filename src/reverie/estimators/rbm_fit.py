@@ -62,7 +62,7 @@ def fit(
     rates = recipe.rate, recipe.rate_decay
     run = Run(recipe.learner, state, batches, (seed, 4), recipe.n_rows, *rates, deadline)
     with History("Training", bool(rbm.verbose)) as history:
-        job = _Fit(run, history, encoding.log_volume)
+        job = Fit(run, history, encoding.log_volume)
         if recipe.heavy_tailed and recipe.weight_decay:
             job.prior = Prior(recipe.weight_decay)
         if watched is not None and rbm.n_iter == "auto":
@@ -78,7 +78,7 @@ def fit(
         seed=seed,
         moments=moments,
         activity=model.hidden.offset,
-        atlas=job.atlas(path),
+        atlas=job.atlas(run.state, path),
         history=history.arrays(),
         n_iter=math.ceil(run.n_epochs),
     )
@@ -99,7 +99,7 @@ class _Watched(NamedTuple):
 
 
 @dataclass
-class _Fit:
+class Fit:
     """Drives a run, and keeps its prior, its history and its latest chains."""
 
     run: Run
@@ -114,14 +114,15 @@ class _Fit:
             if self.prior:
                 self.prior.warm_up(self.run.progress)
         if watched is not None:
-            score = self._judge(self.run.state, watched)
+            score = self._judge(watched, self.run.state, 1)
             measures = {"training": score.training, "validation": score.value}
             self.history.record(self.run.n_epochs, measures)
 
     def watched(self, watched: _Watched, all_batches: Batches | None) -> None:
         run, earlier = self.run, jax.device_get(self.run.state.model)
-        judge = partial(self._judge, watched=watched)
-        watch = Watch(run, judge, judge(_faint(run.state, 0)), _faint(run.state, 0.1), all_batches)
+        judge = partial(self._judge, watched)
+        baseline, fallback = judge(_faint(run.state, 0), 1), _faint(run.state, 0.1)
+        watch = Watch(run, judge, baseline, fallback, all_batches)
         for measures in self._follow(watch):
             due = self.prior and self.prior.progress + _ADAPT_EVERY <= run.progress < 1
             if self.prior and due and run.batches is not all_batches:
@@ -132,10 +133,11 @@ class _Fit:
         if watch.rolled_back:
             self._chains.clear()  # they sampled another model
 
-    def atlas(self, path: Path) -> Atlas:
+    def atlas(self, state: LearnerState, path: Path) -> Atlas:
         """Recent chains, and scouts that have walked well away from the last batch's rows."""
-        model, carry, _ = jax.device_get(self.run.state)
-        chains = np.concatenate([*self._chains, carry.hidden])[-N_KEPT_CHAINS:]
+        model, carry, _ = jax.device_get(state)
+        recent = self._chains if state is self.run.state else []
+        chains = np.concatenate([*recent, carry.hidden])[-N_KEPT_CHAINS:]
         likeliest = carry.landmarks[:N_SCOUTS] + model.hidden.units.bias > 0
         scouts = path.model.hidden.spell(likeliest.astype(np.float32))
         return Atlas(chains, survey((*self.run.seed, 0), path.model, scouts)[0])
@@ -155,15 +157,15 @@ class _Fit:
             state, decay = self.run.state, jax.device_put(np.float32(self.prior.strength))
             self.run.state = state._replace(model=replace(state.model, decay=decay))
 
-    def _judge(self, state: LearnerState, watched: _Watched) -> Score:
+    def _judge(self, watched: _Watched, state: LearnerState, care: int) -> Score:
         """Log-likelihoods, found with a small share of the effort of the whole run."""
         path = jax.device_get(state.model).path()
         if not path.model.coupling.weights.any():
             uncoupled = Path(path.model, path.model.visible, path.model.hidden)
             lower = upper = float(uncoupled.base_log_partition())
         else:
-            effort = max(int(self.run.step / max(self.run.progress, 0.2)) // 40, 64)
-            seed, atlas = (*self.run.seed, 1), self.atlas(path)
+            effort = care * max(int(self.run.step / max(self.run.progress, 0.2)) // 64, 64)
+            seed, atlas = (*self.run.seed, 1), self.atlas(state, path)
             found = log_partition(seed, path, atlas, "auto", None, effort, _CHEAP_ENUMERATION)
             lower, upper = found.lower, found.upper
         log_z = (lower + upper) / 2 + self.log_volume

@@ -19,6 +19,7 @@ MAX_WEIGHTS = 1 << 28
 _UNIT_COST = 150  # sampling a visible unit costs about as much as this many weights
 _SMALL = 100_000  # models that cost no more than this can afford better-mixing chains
 _WORK = 6e9  # the most updates in a run of automatic length, times the number of weights
+_FULL_STEPS = 12_000
 _RUNGS = 8
 _SCHEDULES = {"linear": 1.0, "constant": 0.0}
 _NARROW_STEPS = 500
@@ -54,19 +55,25 @@ class Recipe:
 
         optimizer = _unless_auto(rbm.optimizer, "rmsprop" if rbm.learning_rate == "auto" else "sgd")
         custom, plain = isinstance(optimizer, optax.GradientTransformation), optimizer == "sgd"
-        rate = 1.0 if custom else 0.1 if plain else min(3 / math.sqrt(n_sites * n_hidden), 0.02)
-        if plain and encoding.kind == "gaussian":
-            rate /= 10
         updates = math.inf if watched else rbm.n_iter * n_rows / 1000
         batch_size = max(each for each in (10, 20, 50, 100) if each <= max(updates, 10))
         batch_size = _unless_auto(rbm.batch_size, 10 if plain else batch_size)
-        n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, 12_000))
-        n_passed = n_steps * min(batch_size, n_rows)
+        per_step = min(batch_size, n_rows)
+        n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, _FULL_STEPS))
+        n_passed = max(n_steps * per_step, 2 * n_rows) if watched else rbm.n_iter * n_rows
+        if plain:
+            rate = 0.01 if encoding.kind == "gaussian" else 0.1
+        else:
+            rate = (
+                1.0
+                if custom
+                else _adaptive_rate(n_sites * n_hidden, batch_size, n_passed / per_step)
+            )
 
         small = size + _UNIT_COST * encoding.width <= _SMALL
         thorough = rbm.method == "auto" and watched and small
         sweeps = _unless_auto(rbm.gibbs_steps, 3 if thorough else 1)
-        jump_rate = np.array(0.5 if small else 0.25, np.float32)
+        jump_rate = np.array(0.5 if small else 0.125, np.float32)
         objective = Contrastive(
             persistent=rbm.method != "cd",
             extra_sweeps=np.array(sweeps - 1, np.int32) if sweeps > 1 else None,
@@ -78,7 +85,7 @@ class Recipe:
             n_hidden=n_hidden,
             hidden=rbm.hidden,
             batch_size=batch_size,
-            n_rows=max(n_passed, 2 * n_rows) if watched else rbm.n_iter * n_rows,
+            n_rows=n_passed,
             learner=GradientLearner(objective, optimizer if custom else OPTIMIZERS[optimizer]),
             rate=_unless_auto(rbm.learning_rate, rate),
             rate_decay=_SCHEDULES.get(rbm.schedule, 0.0 if custom else 0.25 if plain else 1.0),
@@ -135,6 +142,12 @@ class Recipe:
         rungs = (_RUNGS, max(self.batch_size // _RUNGS, 1), self.n_hidden)
         ladder = np.resize(hidden, rungs) if self.tempering else None
         return self.learner.init(model, Particles(hidden, np.zeros(shape, np.float32), ladder))
+
+
+def _adaptive_rate(n_pairs: int, batch_size: int, n_steps: float) -> float:
+    """Lower for more weights, whose jitter adds up, for noisier batches, and for longer runs."""
+    haste = (_FULL_STEPS / max(n_steps, 200)) ** 0.25
+    return min(0.3 * math.sqrt(min(batch_size, 400) / n_pairs) * haste, 0.02)
 
 
 def _sparsity(rbm: Any) -> Any:

@@ -20,7 +20,7 @@ from reverie.training.learners import OPTIMIZERS
 from reverie.training.loop import Run
 
 _ENOUGH_ROWS = 100
-_SUPPOSED_ROWS = 100_000  # a stream's length is unknown, so its defaults are those of a long one
+_SUPPOSED_ROWS = 10**6  # a stream's length is unknown, so its defaults are those of a long one
 _SLOWING_STEPS = 200
 
 

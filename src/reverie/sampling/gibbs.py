@@ -24,10 +24,16 @@ def chains_from(key: Key, target: BlockEnergy, visible: State) -> Chains:
 
 
 def sweep(key: Key, target: BlockEnergy, visible: State, n_steps: ArrayLike) -> State:
-    """Visible states after some full sweeps from the given ones."""
+    """Visible states after one or more full sweeps from the given ones."""
+    first, middle, last = jax.random.split(key, 3)
 
-    def step(index: Array, visible: State) -> State:
-        up, down = jax.random.split(jax.random.fold_in(key, index))
-        return target.visible.sample(down, chains_from(up, target, visible).field)
+    # Only the hidden states cross between steps, which leaves XLA free to lay out the rest.
+    def step(index: Array, hidden: State) -> State:
+        return (
+            Gibbs()
+            .step(jax.random.fold_in(middle, index), target, Chains.at(target, hidden))
+            .hidden
+        )
 
-    return jax.lax.fori_loop(0, n_steps, step, visible)
+    hidden = jax.lax.fori_loop(1, n_steps, step, chains_from(first, target, visible).hidden)
+    return target.visible.sample(last, target.visible_field(hidden))

@@ -63,5 +63,11 @@ class Sometimes(AbstractKernel):
     def step(self, key: Key, target: BlockEnergy, chains: Chains) -> Chains:
         coin, move = jax.random.split(key)
         chosen = jax.random.uniform(coin, dtype=jnp.float32) < self.probability
-        # A loop of no steps or one: `cond` would copy the chains even when it skips.
-        return self.kernel.run(move, target, chains, chosen.astype(jnp.int32))
+
+        # A loop of no steps or one, since `cond` would copy the chains even when it skips. The
+        # barrier stops XLA from hoisting work out of the loop, where it would always be done.
+        def step(index: Array, chains: Chains) -> Chains:
+            kernel, _ = jax.lax.optimization_barrier((self.kernel, index))
+            return kernel.step(move, target, chains)
+
+        return jax.lax.fori_loop(jnp.int32(0), chosen.astype(jnp.int32), step, chains)

@@ -13,6 +13,7 @@ from reverie.training.loop import Run
 
 _CHECKS = (0.2, 0.4, 0.6)
 _MOST_COLLAPSES = 2
+_CARE = 8
 
 
 class Score(NamedTuple):
@@ -43,7 +44,7 @@ class Watch:
     """
 
     run: Run
-    judge: Callable[[LearnerState], Score]
+    judge: Callable[[LearnerState, int], Score]  # the second argument multiplies its effort
     baseline: Score
     fallback: LearnerState
     all_batches: Batches | None = None
@@ -55,7 +56,7 @@ class Watch:
         for measures in run:
             if checks and checks[0] <= run.progress < 1:
                 checks = [check for check in checks if check > run.progress]
-                score = self.judge(run.state)
+                score = self.judge(run.state, 1)
                 measures |= self._measures(score)
                 if score.value > best.value:
                     best, kept = score, run.state
@@ -68,10 +69,18 @@ class Watch:
             yield measures
             if collapses > _MOST_COLLAPSES:
                 break
-        score = self.judge(run.state)
+        yield self._measures(self._conclude(best, kept))
+
+    def _conclude(self, best: Score, kept: LearnerState) -> Score:
+        score = self.judge(self.run.state, 1)
+        if kept is not self.fallback and best.beats(score):
+            # A quick look can miss a mode and so flatter a model. Look harder before giving one up.
+            score, best = (self.judge(each, _CARE) for each in (self.run.state, kept))
+        if best.value < self.baseline.value:
+            best, kept = self.baseline, self.fallback
         if best.beats(score) or score.value < self.baseline.value:
-            run.state, score, self.rolled_back = kept, best, True
-        yield self._measures(score)
+            self.run.state, score, self.rolled_back = kept, best, True
+        return score
 
     def _measures(self, score: Score) -> dict[str, float]:
         held_out = {} if self.run.batches is self.all_batches else {"validation": score.value}
