@@ -30,6 +30,12 @@ def test_noise_gives_no_worse_than_independent_columns(rng):
     assert rbm.transform(test).std(0).min() > 0
 
 
+def test_a_small_alphabet_of_recurring_rows_is_learned_whole(rng):
+    states, probabilities = (np.arange(16)[:, None] >> np.arange(4)) & 1, rng.dirichlet([3] * 16)
+    rbm = RBM(random_state=0).fit(states[rng.choice(16, 3000, p=probabilities)])
+    assert probabilities @ (np.log(probabilities) - rbm.score_samples(states)) < 0.02
+
+
 def test_given_validation_rows_decide(rng):
     X, unlike = clusters(rng, 800, 60, share=0.5), rng.random((200, 60)) < 0.5
     rbm = RBM(16, random_state=0).fit(X, validation=unlike)

@@ -20,7 +20,7 @@ Hashes = NDArray[np.uint64]
 class Split(NamedTuple):
     """Rows to leave out of training, and a weighted sample of rows to judge the model on.
 
-    A row with very many copies cannot be held out without changing the distribution, so it stays
+    A row with many copies cannot be held out without changing the distribution, so it stays
     in training. It is watched all the same, lest the model be judged on rare rows alone.
     """
 
@@ -40,7 +40,7 @@ def split(seed: Seed, batches: Batches, groups: Indices | None = None) -> Split:
         _everywhere(family_of, batches, probe), True, True, True
     )
     wanted = min(len(probe) * (0.2 if len(probe) < 200 else 0.1), _MOST_HELD)
-    too_large = counts > (max(wanted / 10, 3) if groups is None else len(probe) / 2)
+    too_large = counts > (_most_copies(counts) if groups is None else len(probe) / 2)
     candidates = rng.permutation(np.flatnonzero(~too_large))
     chosen = np.zeros(len(families), bool)
     if len(candidates) >= (_FEWEST_FAMILIES if groups is None else 2):
@@ -58,6 +58,17 @@ def split(seed: Seed, batches: Batches, groups: Indices | None = None) -> Split:
     weights = np.concatenate([np.full(len(rare), (1 - shares.sum()) / len(rare)), shares])
     held_out = [rows[np.isin(family_of(rows), families[chosen])] for rows in _blocks(batches)]
     return Split(np.concatenate(held_out), np.concatenate([rare, probe[common]]), weights)
+
+
+def _most_copies(counts: Indices) -> int:
+    """The most copies that a row can have and still count as one observation.
+
+    Copying a data set gives most rows the same count. Counts that are uneven or large come from
+    patterns that really recur, and that new data will hold too.
+    """
+    tally = np.bincount(counts)
+    usual = int(tally.argmax()) if 2 * tally.max() > len(counts) else 1
+    return min(3 * usual, 9)
 
 
 def _content_hash(rng: np.random.Generator, batches: Batches) -> Callable[[Indices], Hashes]:
