@@ -47,9 +47,8 @@ def race(record):
             f"race reverie {n_rows} rows", one_cold_epoch, training[:n_rows], parts
         )
         if ours and ours["validation"] > best["validation"]:
-            print(
-                f"{ours['test']:.1f} against {best['test']:.1f}, {best['seconds'] / ours['seconds']:.1f}x sooner"
-            )
+            sooner = best["seconds"] / ours["seconds"]
+            print(f"{ours['test']:.1f} against {best['test']:.1f}, {sooner:.1f}x sooner")
             return
 
 

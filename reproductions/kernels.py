@@ -25,10 +25,10 @@ from reverie.training.loop import Run
 from reverie.training.prior import Prior
 
 SECONDS = {
-    **dict.fromkeys([*RECORDS, "planted", "blobs"], 5),
-    "genomes": 15,
-    "silhouettes": 15,
-    "mnist": 15,
+    **dict.fromkeys([*RECORDS, "planted", "blobs"], 4),
+    "genomes": 12,
+    "silhouettes": 12,
+    "mnist": 12,
 }
 KERNELS = {"pcd": "pcd", "jumps": "jumps", "pt": "pt", "jumps+pt": "jumps", "ptt": "pcd"}
 
@@ -53,7 +53,7 @@ def train(rows, encoding, kernel, seconds):
 def compare(data, kernel, seconds):
     rows = Rows.of(data.training)
     encoding = Encoding.infer(rows, "auto", None)
-    train(rows, encoding, kernel, 2.5 if kernel == "ptt" else 1e-3)  # compiles
+    train(rows, encoding, kernel, 1.0 if kernel == "ptt" else 1e-3)  # compiles
     fit = train(rows, encoding, kernel, seconds)
     path = jax.device_get(fit.run.state.model).path()
     log_z = log_partition((4,), path, fit.atlas(fit.run.state, path), "auto", None, 1024)

@@ -49,16 +49,6 @@ def test_sample(table, capsys):
     assert imread("samples.png").std() > 0
 
 
-def test_impute_keeps_the_other_cells(table):
-    table.mask(np.eye(*table.shape, dtype=bool) & (table.columns != "kind")).to_csv(
-        "gaps.csv", index=False
-    )
-    run("impute model.rvr gaps.csv -o filled.csv")
-    filled = pd.read_csv("filled.csv")
-    assert filled.notna().all(axis=None)
-    assert (filled != table).sum(axis=None) <= 3
-
-
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -21,6 +21,8 @@ def with_cell(value, fill=0.0):
     ("X", "visible", "message"),
     [
         (np.empty((0, 3)), "auto", "0 sample"),
+        (np.zeros(3), "auto", r"shape \(3,\)"),
+        (np.zeros((3, 2), "datetime64[D]"), "auto", "datetime64"),
         (np.empty((3, 0)), "auto", "0 feature"),
         (pd.DataFrame({"a": []}), "auto", "empty"),
         (with_cell(np.inf), "auto", "inf at row index 3, column index 1"),
@@ -53,12 +55,23 @@ def test_bad_data(X, visible, message):
         ({"sample_weight": [1, 1]}, "3 rows"),
         ({"groups": [1, 1]}, "3 rows"),
         ({"validation": np.eye(2)}, "2 features"),
-        ({"validation": 9 * np.eye(3)}, "from 0 to 1"),
+        ({"validation": 9 * np.eye(3)}, "validation: .*from 0 to 1"),
     ],
 )
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         RBM(**ENDLESS).fit(np.eye(3), **arguments)
+
+
+def test_changes_that_would_otherwise_pass_unseen(rng):
+    frame = pd.DataFrame(rng.random((200, 3)), columns=[10, 20, 30])
+    rbm = RBM(2, n_iter=0).fit(frame)
+    with pytest.raises(ValueError, match="same order"):
+        rbm.transform(frame[[30, 20, 10]])
+    with pytest.raises(ValueError, match="-99 at row index 0"):
+        rbm.score(frame.mask(np.eye(200, 3, dtype=bool), -99)[:1])
+    with pytest.raises(ValueError, match="cannot change n_components"):
+        rbm.set_params(n_components=7).partial_fit(frame)
 
 
 def test_a_model_too_large_is_refused():

@@ -23,8 +23,10 @@ def test_tight_blobs_are_both_kept(rng):
     assert (abs(samples - 7.5) < 3).mean() < 0.01
 
 
-def test_noise_gives_no_worse_than_independent_columns(rng):
+@pytest.mark.parametrize("n_copies", [1, 10])
+def test_noise_gives_no_worse_than_independent_columns(n_copies, rng):
     X, test = rng.random((2, 100, 60)) < 0.3
+    X = X.repeat(n_copies, axis=0)
     rbm = RBM(16, random_state=0).fit(X)
     assert rbm.score(test) > independent_score(1.0 * X, 1.0 * test) - 0.05
     assert rbm.transform(test).std(0).min() > 0

@@ -99,8 +99,18 @@ def test_categorical_data_are_learned(rng):
     np.testing.assert_array_equal(rbm.inverse_transform(rbm.transform(X)), X)
 
 
-def test_small_counts_in_bytes_are_not_taken_for_images(rng):
-    assert RBM(n_iter=0).fit(rng.poisson(2, (50, 4)).astype(np.uint8)).visible_ == "gaussian"
+@pytest.mark.parametrize(
+    ("make", "kind"),
+    [
+        (lambda rng: rng.poisson(2, (50, 4)).astype(np.uint8), "gaussian"),
+        (lambda rng: rng.normal(170, 8, (50, 4)).astype(np.uint8), "gaussian"),
+        (lambda rng: rng.integers(200, size=(50, 2, 2), dtype=np.uint8), "bernoulli"),
+        (lambda rng: 1e-6 * (1 + rng.random((50, 4))), "gaussian"),
+        (lambda rng: np.linspace(0, 1 + 1e-7, 200).reshape(50, 4), "bernoulli"),
+    ],
+)
+def test_the_kind_of_unit_that_is_chosen(make, kind, rng):
+    assert RBM(2, n_iter=0).fit(make(rng)).visible_ == kind
 
 
 def test_learning_is_blind_to_which_value_is_on(bits, fitted):
@@ -202,6 +212,16 @@ def test_partial_fit_finds_the_scale_when_the_first_chunk_is_one_row(rng):
     for row in X:
         rbm.partial_fit(row[None])
     assert rbm.score(X) == pytest.approx(-1.42 - np.log(1e3), abs=0.15)
+
+
+def test_partial_fit_learns_a_column_that_begins_constant(rng):
+    X = rng.normal(size=(600, 2)) * [100, 1]
+    rbm = RBM(4, random_state=0).partial_fit(X[:200] * [0, 1]).partial_fit(X[200:])
+    assert rbm.sample(500)[:, 0].std() == pytest.approx(100, rel=0.6)
+
+
+def test_masked_cells_are_gaps(fitted):
+    assert fitted.impute(np.ma.masked_equal([[-999] + [1] * 11], -999))[0, 0] == 1
 
 
 def test_partial_fit_goes_on_from_a_fitted_model(bits):

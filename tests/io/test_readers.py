@@ -27,6 +27,7 @@ def read_text(text, folder, name="data.csv"):
         "a,b,c\n1.5,-2,1200.25,\n0,4,5,\n",
         ",a,b,c\nx,1.5,-2,1200.25\ny,0,4,5\n",
         "# a b c\n1.5  -2 1.20025e3\n  0 4 5\n",
+        "Survey, second wave\na,b,c\n1.5,-2,1200.25\n0,4,5\n",
         "# a,b,c\n1.5,-2,1200.25\n0,4,5\n",
     ],
 )
@@ -50,6 +51,21 @@ def test_the_header_that_pandas_gives_an_array_is_no_data(tmp_path):
         )
 
 
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("0,1\n0.5,0.25\n", (1, 2)),
+        ("0,1\n1,0\n", (2, 2)),
+        ("0,1,2\n2,1,0\n", (2, 3)),
+        ("400,410,420\n" + "0.1,0.2,0.3\n" * 3, (3, 3)),
+        ("Heights\ncm\n1.5\n2\n", (2, 1)),
+        ("a,b\nNA,NA\n,\n1,2\n", (2, 2)),
+    ],
+)
+def test_which_rows_are_data(text, shape, tmp_path):
+    assert np.asarray(read_text(text, tmp_path), float).shape == shape
+
+
 def test_a_typing_error_in_the_first_row_does_not_make_it_a_header(tmp_path):
     assert len(read_text("1,O,1\n0,1,1\n", tmp_path)) == 2
 
@@ -62,6 +78,8 @@ def test_a_typing_error_in_the_first_row_does_not_make_it_a_header(tmp_path):
         ("a,a\n1,2\n", "named 'a'"),
         ("1,2\n3,4\n5,6,7\n8,9\n", "line 3"),
         ("1,2,3\n3,4\n5,6\n", "line 1"),
+        ("height\n1,5\n2,25\n", "line 2 may be two numbers"),
+        ("a;b\n1.200;3\n950;4\n", "'1.200' may have"),
         ("a;b\n1,234;2\n", "'1,234' may have"),
     ],
 )

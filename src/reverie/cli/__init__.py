@@ -16,7 +16,6 @@ _COMMANDS = {
     "fit": ("fit", "Train a model on a data file."),
     "transform": ("apply", "Compute each row's features."),
     "score": ("apply", "Compute the log-likelihood of the rows."),
-    "impute": ("apply", "Fill the empty cells of a data file."),
     "sample": ("apply", "Draw new rows from a model."),
     "report": ("apply", "Write an HTML page about a model."),
     "info": ("info", "Describe a model file."),

@@ -8,7 +8,8 @@ import numpy as np
 from cyclopts import Parameter
 
 import reverie
-from reverie.cli.common import DataFile, Key, ModelFile, Output, blaming, columns_for, prepare
+from reverie.cli.common import DataFile, Key, ModelFile, Output, columns_for, prepare
+from reverie.estimators.rows import blaming
 from reverie.io.writers import SUFFIXES, write
 
 
@@ -31,17 +32,6 @@ def score(model: ModelFile, data: DataFile, /, *, output: Output = None, key: Ke
         write(output, _labelled(scores, table, ["log_likelihood"], output.suffix == ".npy"))
     print(f"{scores.mean():.4f}")
     print(f"nats per row; log Z = {estimator.log_partition()}", file=sys.stderr)
-
-
-def impute(model: ModelFile, data: DataFile, /, *, output: Output = None, key: Key = None) -> None:
-    """Fill the empty cells of a data file."""
-    prepare(output, model, data, suffixes=SUFFIXES)
-    estimator, table = reverie.load(model), reverie.read(data, key=key)
-    with blaming(data):
-        filled = estimator.impute(columns_for(estimator, table))
-    if hasattr(table, "columns"):
-        table[filled.columns] = filled
-    write(output, table if hasattr(table, "columns") else filled)
 
 
 def sample(

@@ -1,7 +1,6 @@
 """What the commands that run a model share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,12 +44,3 @@ def columns_for(estimator: Any, data: Any) -> Any:
     """The data, less any columns such as labels that the model was not trained on."""
     names = list(getattr(estimator, "feature_names_in_", []))
     return data[names] if names and set(names) <= set(getattr(data, "columns", [])) else data
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Name the file in any complaint about its contents."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error

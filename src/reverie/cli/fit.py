@@ -9,7 +9,8 @@ import docstring_parser
 from cyclopts import Parameter
 
 import reverie
-from reverie.cli.common import DataFile, Key, blaming, prepare
+from reverie.cli.common import DataFile, Key, prepare
+from reverie.estimators.rows import blaming
 from reverie.io.writers import SUFFIXES
 
 _MODELS = {"rbm": reverie.RBM}

@@ -24,6 +24,9 @@ UNITS: dict[str, type[AbstractPlainUnits]] = {
 MAX_LETTERS = 4096
 _CACHED_CELLS = 1 << 16
 _BYTE = 255.0
+_SLACK = 1e-6  # scalers leave values this far outside [0, 1]
+_FAINTEST_GREY = 0.01  # data that never reach this are small reals, not probabilities
+_WILDEST_STRAY = 16
 _ROUNDING_DEVIATION = 12**-0.5
 _FINITE = "values must be finite, with no NaN or infinity"
 
@@ -66,7 +69,8 @@ class Encoding:
         is_bytes = _is_bytes(rows, low, high)
         named = kind != "auto"
         if not named:
-            kind = "bernoulli" if is_bytes or 0 <= low <= high <= 1 else "gaussian"
+            shares = low >= -_SLACK and (_FAINTEST_GREY <= high <= 1 + _SLACK or low == high == 0)
+            kind = "bernoulli" if is_bytes or shares else "gaussian"
             if low == -1 and abs(high) == 1 and _all(rows, lambda block: abs(block) == 1):
                 kind = "spin"
         encoding = cls.identity(kind, rows.n_columns)
@@ -75,9 +79,13 @@ class Encoding:
         if kind == "categorical":
             encoding = replace(encoding, n_letters=int(np.clip(high + 1, 2, MAX_LETTERS)))
         if kind == "bernoulli":
-            grey = not _all(rows, lambda block: (block == 0) | (block == max(high, 1)))
+            grey = not _all(
+                rows, lambda block: (block == 0) | (block == (_BYTE if is_bytes else 1))
+            )
             scale = encoding.scale * (_BYTE if is_bytes else 1)
-            encoding = replace(encoding, scale=scale, grey=grey, lenient=grey and not named)
+            encoding = replace(
+                encoding, scale=scale, grey=grey, lenient=grey and not (named or is_bytes)
+            )
         if named:
             encoding.check(rows)
         return encoding
@@ -147,12 +155,17 @@ class Encoding:
         low, high = _range(rows, gaps)
         top = self.scale[0]
         if self.kind == "bernoulli":
-            if top == _BYTE and 0 < high <= 1 and rows.matrix.dtype.kind == "f":
+            if top == _BYTE and 0 < high <= 1 and rows.matrix.dtype.kind in "bf" and not gaps:
                 raise ValueError("This model takes grey values from 0 to 255, not from 0 to 1.")
-            if 0 <= low <= high <= top or (self.lenient and _overshoot(rows, top) < 0.25):
+            if low >= -_SLACK and high <= top + _SLACK:
+                return
+            if self.lenient and max(-low, high) < _WILDEST_STRAY and _overshoot(rows) < 0.25:
                 return
         tests = {
-            "bernoulli": (lambda b: (b < 0) | (b > top), f"values from 0 to {top:g}"),
+            "bernoulli": (
+                lambda b: (b < -_SLACK) | (b > top + _SLACK),
+                f"values from 0 to {top:g}",
+            ),
             "spin": (lambda b: abs(b) != 1, "-1 or +1"),
             "categorical": (
                 lambda b: (b < 0) | (b >= self.n_letters) | (b != np.round(b)),
@@ -187,6 +200,18 @@ class Encoding:
 
         return Batches(take, len(rows), rows.n_columns, size, seed, weights)
 
+    def thawed(self, rows: Rows) -> "Encoding":
+        """This encoding, with a scale for each column that was constant and varies in the rows."""
+        if self.floor.all():
+            return self
+        mean, variance, _ = _moments(rows, None, lambda block: block - self.centre, True)
+        spread = np.where(self.floor, 0, np.sqrt(variance + mean**2))
+        scale, floor = (
+            np.where(spread, spread, self.scale),
+            np.where(spread, MIN_DEVIATION, self.floor),
+        )
+        return replace(self, scale=scale, floor=floor)
+
     def decode(self, values: np.ndarray) -> np.ndarray:
         if self.kind == "gaussian":
             return self.centre + np.where(self.floor, self.scale, 0) * values
@@ -218,18 +243,17 @@ def _all(rows: Rows, holds: Any) -> bool:
 
 def _is_bytes(rows: Rows, low: float, high: float) -> bool:
     """Whether these are images of bytes, as opposed to counts or codes that happen to fit one."""
-    if not 0 <= low < high <= _BYTE or high <= 1:
-        return False
     if rows.matrix.dtype == np.uint8 and rows.layout.columns is None:
-        return high > _BYTE / 2 or len(rows.layout.shape) > 1
+        pictorial = len(rows.layout.shape) > 1 or (rows.n_columns >= 16 and low < _BYTE / 4)
+        return (low, high) == (0, _BYTE) or (pictorial and high > _BYTE / 2)
     full_range = (low, high) == (0, _BYTE) and rows.n_columns >= 64
     return full_range and _all(rows, lambda block: block == np.round(block))
 
 
-def _overshoot(rows: Rows, top: float) -> float:
-    """How far the average cell lies outside ``[0, top]``, as a share of that range."""
-    total = sum(np.nansum(abs(block - np.clip(block, 0, top))) for _, block in rows.blocks())
-    return float(total) / top / len(rows) / rows.n_columns
+def _overshoot(rows: Rows) -> float:
+    """How far the average cell lies outside [0, 1]."""
+    total = sum(np.nansum(abs(block - np.clip(block, 0, 1))) for _, block in rows.blocks())
+    return float(total) / len(rows) / rows.n_columns
 
 
 def _moments(rows: Rows, weights: Any, transform: Any, second: bool) -> Moments:

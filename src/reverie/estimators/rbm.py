@@ -27,7 +27,7 @@ from reverie.sampling.atlas import mixer
 from reverie.sampling.equilibrium import N_CHAINS, Mixing
 
 _AUTO = StrOptions({"auto"})
-_COUNT = Interval(Integral, 1, None, closed="left")
+_COUNT = Interval(Integral, 1, 1 << 31, closed="left")
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 _MAX_CELLS = 1 << 31
 
@@ -285,7 +285,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         n_chains: int | None = None,
         n_temperatures: int | None = None,
     ) -> LogPartition:
-        """Log Z with a 95% interval. The default result is kept, and saved with the model.
+        """Log Z with a 95% interval. The default result is kept, for `score` and `save`,
+        until a later call finds a narrower one.
 
         Parameters
         ----------
@@ -338,7 +339,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             n_samples, "n_samples", Integral, min_val=1, max_val=_MAX_CELLS // encoding.n_columns
         )
         _check_count(n_steps, "n_steps", 1)
-        known = layout.partial_row(given or {})
+        given = {} if given is None else dict(given)
+        known = layout.partial_row(given)
         encoding.check(known, gaps=True)
         target = compiled.clamped(model, encoding.encode(known.matrix[0])) if given else model
         seed = self._next_seed() if random_state is None else (draw_seed(random_state),)
@@ -385,6 +387,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         rows = rows or Rows.of(X)
         named = rows.layout.columns is not None
         validate_data(self, X if named else rows.matrix, reset=reset, skip_check_array=True)
+        known = None if reset or not self.__sklearn_is_fitted__() else self._learned.layout.columns
+        if named and known not in (None, rows.layout.columns):  # scikit-learn checks only strings
+            raise ValueError("X must have the training data's column names, in the same order.")
         return rows
 
     def _rows(self, X: Any, *, gaps: bool = False) -> Rows:

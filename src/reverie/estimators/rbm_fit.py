@@ -17,7 +17,7 @@ from reverie.estimators.rbm_compiled import free_energy
 from reverie.estimators.rbm_learned import Learned
 from reverie.estimators.rbm_parameters import Parameters
 from reverie.estimators.rbm_recipe import Recipe
-from reverie.estimators.rows import Rows, Weights, checked_groups
+from reverie.estimators.rows import Rows, Weights, blaming, checked_groups
 from reverie.likelihood.estimate import log_partition
 from reverie.models.rbm import CentredRBM
 from reverie.sampling.atlas import N_KEPT_CHAINS, N_SCOUTS, Atlas, survey
@@ -43,7 +43,8 @@ def fit(
     n_effective = len(rows) if weights is None else len(rows) ** 2 / np.square(weights).sum()
     recipe = Recipe.of(rbm, encoding, len(rows), n_effective)
     if validation is not None:
-        encoding.check(validation)
+        with blaming("validation"):
+            encoding.check(validation)
     labels = None if groups is None else checked_groups(groups, len(rows))
 
     seed = draw_seed(rbm.random_state)
@@ -56,7 +57,9 @@ def fit(
         held_out, which, shares = split((seed, 1), batches, labels)
         if len(held_out):
             all_batches, batches = batches, replace(batches, excluded=held_out)
-        watched = _Watched(batches.rows(which), shares, batches.sample(_N_COMPARED))
+        watched = _Watched(
+            batches.rows(which), shares, batches.sample(_N_COMPARED), len(held_out) > 0
+        )
 
     state = recipe.start((seed, 2), recipe.fresh((seed, 3), encoding, moments))
     rates = recipe.rate, recipe.rate_decay
@@ -91,6 +94,7 @@ class _Watched(NamedTuple):
     rows: NDArray[np.float32]
     weights: NDArray[np.float64]
     training: NDArray[np.float32]
+    held_out: bool = True  # False if the data were too few to spare any
 
     @classmethod
     def of(cls, validation: Batches, training: Batches) -> "_Watched":
@@ -129,6 +133,8 @@ class Fit:
                 model = jax.device_get(run.state.model)
                 self.prior.adapt(run.progress, *_gap(model, watched), model.pull(earlier))
                 earlier, measures["weight_decay"] = model, self.prior.strength
+            if not watched.held_out:
+                measures.pop("validation", None)
             self.history.record(run.n_epochs, measures)
         if watch.rolled_back:
             self._chains.clear()  # they sampled another model
@@ -169,7 +175,9 @@ class Fit:
             found = log_partition(seed, path, atlas, "auto", None, effort, _CHEAP_ENUMERATION)
             lower, upper = found.lower, found.upper
         log_z = (lower + upper) / 2 + self.log_volume
-        rows, training = (-free_energy(path.model, x) - log_z for x in watched[::2])
+        rows, training = (
+            -free_energy(path.model, x) - log_z for x in (watched.rows, watched.training)
+        )
         return Score(rows, watched.weights, float(training.mean()), (upper - lower) / 4)
 
 
@@ -184,7 +192,7 @@ def _faint(state: LearnerState, share: float) -> LearnerState:
 def _gap(model: CentredRBM, watched: _Watched) -> tuple[float, float]:
     """How much more free energy the watched rows have than training rows, and its error."""
     energy = model.plain()
-    rows, training = (free_energy(energy, x) for x in watched[::2])
+    rows, training = (free_energy(energy, x) for x in (watched.rows, watched.training))
     gap = watched.weights @ rows - training.mean()
     error = training.std() * math.sqrt(watched.weights @ watched.weights + 1 / len(training))
     return float(gap), float(error)

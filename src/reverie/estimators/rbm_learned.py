@@ -67,13 +67,14 @@ class Learned:
         self, model: Model, method: str, n_chains: int | None, n_temperatures: int | None
     ) -> LogPartition:
         default = (method, n_chains, n_temperatures) == ("auto", None, None)
-        if default and (known := self._known(model)):
+        known = self._known(model)
+        if default and known:
             return known
         found = log_partition(
             (self.seed, 5), *self.located(model), method, n_chains, n_temperatures
         )
         found = found.shifted(self.encoding.log_volume)
-        if default:
+        if default or (known and found.upper - found.lower < known.upper - known.lower):
             self.known = _checksum(model), found
         return found
 

@@ -12,7 +12,7 @@ from reverie.estimators.base import draw_seed
 from reverie.estimators.encoding import Encoding
 from reverie.estimators.rbm_compiled import Model
 from reverie.estimators.rbm_learned import Learned
-from reverie.estimators.rbm_parameters import Parameters
+from reverie.estimators.rbm_parameters import Parameters, single
 from reverie.estimators.rbm_recipe import Recipe
 from reverie.estimators.rows import Rows
 from reverie.sampling.atlas import N_KEPT_CHAINS, Atlas
@@ -50,11 +50,15 @@ def partial_fit(
         first_rows = np.array(rows[:]) if len(rows) < _ENOUGH_ROWS else None
     else:
         (energy, learned), first_rows = fitted, None
-        encoding, seed = learned.encoding, learned.seed
-        encoding.check(rows)
+        _check_unchanged(rbm, learned)
+        learned.encoding.check(rows)
+        encoding, seed = learned.encoding.thawed(rows), learned.seed
+        if encoding is not learned.encoding:
+            units = single(encoding.units(energy.visible.bias, 1 / energy.visible.gain))
+            energy = replace(energy, visible=units)
         moments = encoding.moments(rows)
         moments = learned.moments.joined(moments) if learned.moments else moments
-        recipe = _recipe(rbm, encoding, n_components=len(learned.activity), hidden=learned.hidden)
+        recipe = _recipe(rbm, encoding, n_components=len(learned.activity))
         model = recipe.resumed(energy, learned.activity, encoding, moments)
         state = recipe.start((seed, 2), model, learned.atlas.chains[-recipe.batch_size :])
         if stream and _same_shapes(stream[:2], (state.optimizer, state.carry.ladder)):
@@ -78,12 +82,24 @@ def partial_fit(
     ]
     learned = replace(
         learned,
+        encoding=encoding,
         moments=moments,
         activity=model.hidden.offset,
         atlas=learned.atlas._replace(chains=chains),
         stream=Stream(optimizer, carry.ladder, first_rows),
     )
     return Parameters.of(model.plain(), encoding, rows.float_type), learned
+
+
+def _check_unchanged(rbm: Any, learned: Learned) -> None:
+    present = {
+        "n_components": len(learned.activity),
+        "visible": learned.encoding.kind,
+        "hidden": learned.hidden,
+    }
+    for name, value in present.items():
+        if getattr(rbm, name) not in ("auto", value):
+            raise ValueError(f"partial_fit cannot change {name} from {value!r}; call fit instead.")
 
 
 def _recipe(rbm: Any, encoding: Encoding, **fixed: Any) -> Recipe:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -80,6 +81,12 @@ class Rows:
         frame = nw.from_native(X, eager_only=True, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             return cls._of_frame(frame)
+        if isinstance(X, np.ma.MaskedArray):
+            X = X.astype(np.float64).filled(np.nan)
+        if isinstance(X, np.ndarray) and X.ndim < 2:
+            raise ValueError(f"Expected rows and columns, not shape {X.shape}. Reshape your data.")
+        if isinstance(X, np.ndarray) and X.dtype.kind in "mMV":
+            raise ValueError(f"Expected numbers, not values of type {X.dtype}.")
         accepted = {"accept_sparse": "csr", "ensure_all_finite": False, "allow_nd": True}
         matrix = check_array(X, input_name="X", **accepted)
         layout = Layout(list(matrix.shape[1:]), [matrix.dtype.name])
@@ -93,7 +100,8 @@ class Rows:
             raise ValueError(f"The data are empty: {len(frame)} rows of {frame.shape[1]} columns.")
         columns = [_numeric(column) for column in frame.iter_columns()]
         dtypes = [column.dtype.name for column in columns]
-        layout = Layout([len(columns)], dtypes, frame.columns, frame.implementation.value)
+        names = [name if isinstance(name, str | int) else str(name) for name in frame.columns]
+        layout = Layout([len(columns)], dtypes, names, frame.implementation.value)
         uniform = len(set(frame.schema.dtypes())) == 1
         matrix = frame.to_numpy() if uniform else None  # a view, where the library allows it
         if matrix is None or matrix.dtype.kind not in "biuf":
@@ -131,7 +139,7 @@ class Rows:
         """An error that points at the first wrong cell of a block."""
         row, column = (int(index) for index in np.argwhere(wrong)[0])
         value = self[span][row, column]
-        found = "a missing value (NaN)" if np.isnan(value) else f"{value:g}"
+        found = "a missing value (NaN)" if np.isnan(value) else f"{value:.10g}"
         place = f"row index {span.start + row}, {self.layout.name(column)}"
         return ValueError(f"Found {found} at {place}: {reason}.")
 
@@ -148,6 +156,15 @@ def _numeric(column: nw.Series[Any]) -> np.ndarray:
                 "every cell must be a number."
             )
     return np.where(missing, np.nan, values).astype(np.float64)
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Name the file or argument in any complaint about its contents."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from error
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Weights:

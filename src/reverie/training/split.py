@@ -12,6 +12,7 @@ from reverie.training.batches import Batches, Indices
 _PROBE_ROWS = 20_000
 _MOST_HELD = 2_000
 _FEWEST_FAMILIES = 10
+_N_SURVEYED = 100
 _BLOCK_CELLS = 1 << 20
 
 Hashes = NDArray[np.uint64]
@@ -40,14 +41,16 @@ def split(seed: Seed, batches: Batches, groups: Indices | None = None) -> Split:
         _everywhere(family_of, batches, probe), True, True, True
     )
     wanted = min(len(probe) * (0.2 if len(probe) < 200 else 0.1), _MOST_HELD)
-    too_large = counts > (_most_copies(counts) if groups is None else len(probe) / 2)
+    if groups is None:
+        too_large = counts > _most_copies(counts, batches.rows(probe[first[:_N_SURVEYED]]))
+    else:
+        too_large = counts > len(probe) / 2
     candidates = rng.permutation(np.flatnonzero(~too_large))
     chosen = np.zeros(len(families), bool)
     if len(candidates) >= (_FEWEST_FAMILIES if groups is None else 2):
         sizes = np.cumsum(counts[candidates])
-        chosen[
-            candidates[: max(1, np.searchsorted(sizes, min(wanted, sizes[-1] / 5), "right"))]
-        ] = 1
+        n_chosen = np.searchsorted(sizes, min(wanted, sizes[-1] / 5), "right")
+        chosen[candidates[: max(1, n_chosen)]] = True
     if not chosen.any():
         watched = probe[:_MOST_HELD]
         return Split(np.empty(0, np.int64), watched, np.full(len(watched), 1 / len(watched)))
@@ -60,15 +63,15 @@ def split(seed: Seed, batches: Batches, groups: Indices | None = None) -> Split:
     return Split(np.concatenate(held_out), np.concatenate([rare, probe[common]]), weights)
 
 
-def _most_copies(counts: Indices) -> int:
+def _most_copies(counts: Indices, distinct: np.ndarray) -> float:
     """The most copies that a row can have and still count as one observation.
 
-    Copying a data set gives most rows the same count. Counts that are uneven or large come from
-    patterns that really recur, and that new data will hold too.
+    Equal rows are copies if there are many kinds of row, and far more that could have been.
+    Otherwise they are patterns that really recur, and that new data will hold too.
     """
-    tally = np.bincount(counts)
-    usual = int(tally.argmax()) if 2 * tally.max() > len(counts) else 1
-    return min(3 * usual, 9)
+    n_values = 1 + (np.diff(np.sort(distinct, axis=0), axis=0) != 0).sum(0)
+    roomy = len(counts) >= 30 and np.log(n_values).sum() > np.log(len(counts)) + 10
+    return 3 * float(np.median(counts)) if roomy else 3
 
 
 def _content_hash(rng: np.random.Generator, batches: Batches) -> Callable[[Indices], Hashes]:
