@@ -60,7 +60,9 @@ def cold_defaults(training, test):
 def plain_pcd(training, test, n_iter):
     """No jumps and no checks, for the cost of the default's safety."""
     jax.clear_caches()
-    return fit_and_score(training, test, method="pcd", n_iter=n_iter, random_state=0)
+    return fit_and_score(
+        training, test, {"n_temperatures": 8192}, method="pcd", n_iter=n_iter, random_state=0
+    )
 
 
 if __name__ == "__main__":

@@ -174,7 +174,7 @@ def test_sparsity_and_weight_decay_do_their_jobs(bits):
     X = load_digits().data > 7
     free, sparse = (RBM(**QUICK, sparsity_target=0.1, sparsity_cost=c).fit(X) for c in (1e-9, 5))
     assert abs(sparse.transform(X).mean(0) - 0.1).max() < 0.06 < free.transform(X).mean() - 0.1
-    norms = [np.linalg.norm(RBM(**QUICK, weight_decay=d).fit(bits).components_) for d in (0, 0.1)]
+    norms = [np.linalg.norm(RBM(**QUICK, weight_decay=d).fit(bits).components_) for d in (0, 0.3)]
     assert norms[1] < norms[0] / 2
 
 

@@ -88,7 +88,7 @@ def test_a_narrow_mode_that_annealing_misses_does_not_flatter_the_score():
 def test_a_spent_budget_is_reported(rng, monkeypatch):
     monkeypatch.setattr(ais, "_FIRST_TEMPERATURES", 64)
     monkeypatch.setattr(ais, "_MAX_TEMPERATURES", 64)
-    rbm = RBM.from_parameters(rng.normal(size=(100, 100)) * 3, np.zeros(100), np.zeros(100))
+    rbm = RBM.from_parameters(rng.normal(size=(300, 300)) * 3, np.zeros(300), np.zeros(300))
     with pytest.warns(ConvergenceWarning, match="pessimistic"):
         found = rbm.set_params(random_state=0).log_partition()
     assert found.value == max(found.forward, found.reverse)

@@ -106,7 +106,8 @@ def _recipe(rbm: Any, encoding: Encoding, **fixed: Any) -> Recipe:
     settings = rbm.get_params(deep=False) | fixed | {"n_iter": 1}
     if rbm.weight_decay == "auto":
         settings["weight_decay"] = 0
-    return Recipe.of(SimpleNamespace(**settings), encoding, _SUPPOSED_ROWS, _SUPPOSED_ROWS)
+    recipe = Recipe.of(SimpleNamespace(**settings), encoding, _SUPPOSED_ROWS, _SUPPOSED_ROWS)
+    return replace(recipe, n_rows=0)  # no more rows are certain, so the start must be a fair model
 
 
 def _same_shapes(first: Any, second: Any) -> bool:

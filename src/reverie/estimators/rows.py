@@ -82,7 +82,7 @@ class Rows:
         if isinstance(frame, nw.DataFrame):
             return cls._of_frame(frame)
         if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(np.float64).filled(np.nan)
+            X = np.ma.filled(X.astype(np.float64), np.nan)
         if isinstance(X, np.ndarray) and X.ndim < 2:
             raise ValueError(f"Expected rows and columns, not shape {X.shape}. Reshape your data.")
         if isinstance(X, np.ndarray) and X.dtype.kind in "mMV":
