@@ -8,6 +8,7 @@ from reproductions.record import Record, fit_and_score, timed
 from reverie import RBM
 
 ROUGH = {"n_temperatures": 2048}  # enough for models that are tens of nats apart
+# Learning rate, batch size and epochs.
 SETTINGS = [(0.01, 20, 10), *((rate, 100, 20) for rate in (0.01, 0.02, 0.05, 0.1))]
 ROWS = [20_000, 30_000, 40_000, 55_000]
 

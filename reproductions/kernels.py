@@ -34,7 +34,7 @@ KERNELS = {"pcd": "pcd", "jumps": "jumps", "pt": "pt", "jumps+pt": "jumps", "ptt
 
 
 def train(rows, encoding, kernel, seconds):
-    settings = RBM(method=KERNELS[kernel], n_iter=10**6)
+    settings = RBM(method=KERNELS[kernel], n_iter=10**6, max_time=seconds)
     recipe = Recipe.of(settings, encoding, len(rows), len(rows))
     recipe = replace(recipe, tempering=kernel.endswith("pt"))
     state = recipe.start((0,), recipe.fresh((1,), encoding, encoding.moments(rows)))

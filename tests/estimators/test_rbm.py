@@ -186,7 +186,9 @@ def test_an_explicit_n_iter_is_run_exactly_and_recorded(fitted, bits, capsys):
 
 
 def test_max_time_cuts_a_run_and_a_generous_one_changes_nothing(bits, fitted):
-    assert RBM(**QUICK | {"n_iter": 10**7}, max_time=0.5).fit(bits).n_iter_ < 10**7
+    cut = RBM(**QUICK | {"n_iter": 10**7}, max_time=0.5).fit(bits)
+    assert cut.n_iter_ < 10**7
+    assert cut.history_["learning_rate"][0, 1] > 0.01
     np.testing.assert_array_equal(
         RBM(**QUICK, max_time=600).fit(bits).components_, fitted.components_
     )

@@ -16,7 +16,7 @@ from reverie.estimators.encoding import Encoding
 from reverie.estimators.rbm_compiled import free_energy
 from reverie.estimators.rbm_learned import Learned
 from reverie.estimators.rbm_parameters import Parameters
-from reverie.estimators.rbm_recipe import Recipe
+from reverie.estimators.rbm_recipe import FULL_STEPS, Recipe
 from reverie.estimators.rows import Rows, Weights, blaming, checked_groups
 from reverie.likelihood.estimate import log_partition
 from reverie.models.rbm import CentredRBM
@@ -116,7 +116,8 @@ class Fit:
         for measures in self._follow(self.run):
             self.history.record(self.run.n_epochs, measures)
             if self.prior:
-                self.prior.warm_up(self.run.progress)
+                timed = self.run.step / FULL_STEPS if self.run.deadline < math.inf else 0
+                self.prior.warm_up(max(self.run.progress, timed))
         if watched is not None:
             score = self._judge(watched, self.run.state, 1)
             measures = {"training": score.training, "validation": score.value}

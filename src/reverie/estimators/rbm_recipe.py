@@ -19,7 +19,7 @@ MAX_WEIGHTS = 1 << 28
 _UNIT_COST = 150  # sampling a visible unit costs about as much as this many weights
 _SMALL = 100_000  # models that cost no more than this can afford better-mixing chains
 _WORK = 6e9  # the most updates in a run of automatic length, times the number of weights
-_FULL_STEPS = 12_000
+FULL_STEPS = 12_000
 _RUNGS = 8
 _SCHEDULES = {"linear": 1.0, "constant": 0.0}
 _NARROW_STEPS = 500
@@ -59,16 +59,14 @@ class Recipe:
         batch_size = max(each for each in (10, 20, 50, 100) if each <= max(updates, 10))
         batch_size = _unless_auto(rbm.batch_size, 10 if plain else batch_size)
         per_step = min(batch_size, n_rows)
-        n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, _FULL_STEPS))
+        n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, FULL_STEPS))
         n_passed = max(n_steps * per_step, 2 * n_rows) if watched else rbm.n_iter * n_rows
+        # Under a time limit, a huge n_iter says nothing of how long the run will be.
+        planned = min(n_passed / per_step, FULL_STEPS if rbm.max_time else math.inf)
         if plain:
             rate = 0.01 if encoding.kind == "gaussian" else 0.1
         else:
-            rate = (
-                1.0
-                if custom
-                else _adaptive_rate(n_sites * n_hidden, batch_size, n_passed / per_step)
-            )
+            rate = 1.0 if custom else _adaptive_rate(n_sites * n_hidden, batch_size, planned)
 
         small = size + _UNIT_COST * encoding.width <= _SMALL
         thorough = rbm.method == "auto" and watched and small
@@ -146,7 +144,7 @@ class Recipe:
 
 def _adaptive_rate(n_pairs: int, batch_size: int, n_steps: float) -> float:
     """Lower for more weights, whose jitter adds up, for noisier batches, and for longer runs."""
-    haste = (_FULL_STEPS / max(n_steps, 200)) ** 0.25
+    haste = (FULL_STEPS / max(n_steps, 200)) ** 0.25
     return min(0.3 * math.sqrt(min(batch_size, 400) / n_pairs) * haste, 0.02)
 
 
