@@ -31,4 +31,5 @@ if __name__ == "__main__":
         if None not in trials:
             best = max(range(len(trials)), key=lambda index: trials[index]["validation"])
             rows = [measure(name, seed, candidates[best]) for seed in SEEDS]
-            print(f"{name}: worst test score {min(row['test'] for row in rows):.2f}")
+            if None not in rows:
+                print(f"{name}: worst test score {min(row['test'] for row in rows):.2f}")
