@@ -52,7 +52,10 @@ def moments(
         centred = (each[:, chosen] - each[:, chosen].mean(0) for each in both)
         name, (data, drawn) = "covariance", ((x.T @ x / len(x))[pairs] for x in centred)
     ax.scatter(data, drawn, s=8, c=MODEL, alpha=0.5, lw=0)
-    ax.axline((data[0], data[0]), slope=1, color=GUIDE, linewidth=1)
+    # Standardised columns all have mean zero, so the scale must come from their spread.
+    reach = max(both[0].std(0).max(), 1e-3) ** order / 2
+    ends = [min(data.min(), data.mean() - reach), max(data.max(), data.mean() + reach)]
+    ax.plot(ends, ends, color=GUIDE, linewidth=1)
     ax.set(xlabel=f"{name} in the data", ylabel=f"{name} in the samples")
     return ax
 
