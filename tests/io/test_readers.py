@@ -114,8 +114,8 @@ def test_objects_are_never_unpickled(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".npy", ".npz"])
-def test_what_is_written_reads_back_exactly(suffix, tmp_path, rng):
-    X = rng.normal(size=(4, 3))
+def test_what_is_written_reads_back_exactly(suffix, tmp_path):
+    X = np.random.default_rng(0).normal(size=(4, 3))
     write(tmp_path / f"data{suffix}", X)
     np.testing.assert_array_equal(read(tmp_path / f"data{suffix}"), X)
 

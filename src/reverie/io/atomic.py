@@ -37,7 +37,7 @@ def _draft(path: PathLike) -> Iterator[tuple[BinaryIO, Path, Path]]:
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"Cannot write {path}: it is read-only.")
     try:
-        with draft.open("xb") as stream:
+        with draft.open("x+b") as stream:
             if target.exists():
                 shutil.copymode(target, draft)
             yield stream, draft, target

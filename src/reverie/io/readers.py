@@ -1,83 +1,90 @@
 """Reading data files by their kind."""
 
-import csv
-import gzip
 import math
-import zipfile
-import zlib
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from reverie.io import kinds
 from reverie.io.atomic import PathLike
+from reverie.io.containers import read_container
+from reverie.io.fasta import read_fasta
+from reverie.io.folders import read_folder
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_TABLES = (".csv", ".tsv", ".txt")
+_NO_KEY = "only a workbook, .npz, .mat or HDF5 file has parts to choose by key"
 
 
 def read(path: PathLike, *, key: str | None = None) -> Any:
-    """Read a data file: ``.npy``, ``.npz``, IDX, or delimited text. The last two may be gzipped.
+    """Read a table, an array, an alignment, or a folder of images or of text files.
 
     Parameters
     ----------
     path : str or path
-        The file.
+        A folder, or a file whose suffix tells its kind: CSV or TSV, Excel, Parquet, ``.npy``,
+        ``.npz``, ``.mat``, HDF5, IDX, FASTA or A2M, or haplotypes. It may be compressed.
     key : str, optional
-        Which array to take from a ``.npz`` file that holds several.
+        Which sheet of a workbook, or which array of a file that holds several.
 
     Returns
     -------
-    numpy.ndarray or pandas.DataFrame
-        A frame for text with a header, else an array. A ``.npy`` file is memory-mapped.
+    numpy.ndarray, pandas.DataFrame, sparse matrix, Alignment or Documents
+        A table with a header or any words is a frame. A ``.npy`` file is memory-mapped.
     """
     path = Path(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    try:
-        if key is not None and suffix != ".npz":
-            raise ValueError("only a .npz file has arrays to choose by key")
-        if suffix in (".npy", ".npz"):
-            return _read_numpy(path, key)
-        if suffix in _TABLES:
-            from reverie.io.tables import read_table  # pandas is slow to import
-
-            with _open(path, "rt", encoding="utf-8-sig") as text:
-                return read_table(text)
-        with _open(path, "rb") as stream:
-            return _read_idx(stream)
-    except UnicodeDecodeError:
-        raise ValueError(f"Cannot read {path}: it is not UTF-8 text; save it as such.") from None
-    except (ValueError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile) as error:
-        raise ValueError(f"Cannot read {path}: {str(error).strip().rstrip('.')}.") from error
-    except OSError as error:
-        raise type(error)(f"Cannot read {path}: {error.strerror or error}.") from error
+    with kinds.naming("read", path):
+        if path.is_dir():
+            if key is not None:
+                raise ValueError(_NO_KEY)
+            return read_folder(path)
+        with kinds.reading(path) as (stream, suffix):
+            if key is not None and suffix not in kinds.CONTAINERS + kinds.WORKBOOKS:
+                raise ValueError(_NO_KEY)
+            if suffix == ".npy":
+                return _read_npy(stream, None if kinds.compression(path) else path)
+            return _read_stream(stream, suffix, key)
 
 
-def _open(path: Path, mode: str, **options: Any) -> Any:
-    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, mode, **options)
+def _read_stream(stream: IO[bytes], suffix: str, key: str | None) -> Any:
+    if suffix in kinds.CONTAINERS:
+        return read_container(stream, suffix, key)[1]
+    if suffix in kinds.FASTA:
+        return read_fasta(stream.read())
+    # The next four need pandas, which is slow to import.
+    if suffix in kinds.DELIMITED:
+        from reverie.io.tables import read_table
+
+        return read_table(stream.read())
+    if suffix in kinds.WORKBOOKS:
+        from reverie.io.workbooks import read_workbook
+
+        return read_workbook(stream, key)
+    if suffix in kinds.HAPLOTYPES:
+        from reverie.io.haplotypes import read_haplotypes
+
+        return read_haplotypes(stream.read(), suffix)
+    if suffix in kinds.PARQUET:
+        from pandas import read_parquet
+
+        return read_parquet(stream)
+    return _read_idx(stream)
 
 
-def _read_numpy(path: Path, key: str | None) -> np.ndarray:
-    with path.open("rb") as stream:
-        if not stream.read(6).startswith((b"\x93NUMPY", b"PK")):
-            raise ValueError("it is not a NumPy file")
-    contents = np.load(path, mmap_mode="c", allow_pickle=False)
-    if isinstance(contents, np.ndarray):
-        return np.asarray(contents)
-    with contents:
-        if key is None and len(contents.files) == 1:
-            key = contents.files[0]
-        if key not in contents.files:
-            raise ValueError(
-                f"choose one of its arrays by key (--key): {', '.join(contents.files)}"
-            )
-        return contents[key]
+def _read_npy(stream: IO[bytes], mapped: Path | None) -> np.ndarray:
+    if stream.read(6) != b"\x93NUMPY":
+        raise ValueError("it is not a NumPy file")
+    stream.seek(0)
+    return np.asarray(np.load(mapped or stream, "c" if mapped else None, allow_pickle=False))
 
 
 def _read_idx(stream: IO[bytes]) -> np.ndarray:
     magic = stream.read(4)
     if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _IDX_TYPES:
-        raise ValueError(f"it is not .npy, .npz, IDX or delimited text ({', '.join(_TABLES)})")
+        raise ValueError(
+            "it is not IDX, and its name does not end in .csv, .tsv, .txt, .xlsx, .parquet, "
+            ".npy, .npz, .mat, .h5, .fasta, .a2m or .hapt"
+        )
     dtype = np.dtype(_IDX_TYPES[magic[2]])
     shape = np.frombuffer(stream.read(4 * magic[3]), ">u4").tolist()
     contents = stream.read()
