@@ -33,6 +33,10 @@ _NUMBER = {
 _UNGROUPED = {
     mark: str.maketrans(mark, ".", f"{group} '\u2019") for mark, group in _GROUPING.items()
 }
+_UNIT = re.compile(
+    r"([$€£¥]?)\s?([-+\N{MINUS SIGN}]?\d[\d.,]*)(\s?[%$€£°]\w?|\s[^\W\d][\w/]{0,5}|)"
+)
+_ACCOUNTED = re.compile(r"\((\d.*)\)|(\d.*)-")  # negative numbers, as accounts have them
 _IDENTIFIER = re.compile(IDENTIFIER)
 # A bare sign or a signed number is no formula.
 _FORMULA = re.compile(r"(?![-+=/]+$|[-+][\d.,]+%?$|'[^']*'$)'*[=+\-@]")
@@ -60,7 +64,7 @@ def is_value(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str], *, comma_likely: bool = False) -> str:
     """The decimal mark that the numbers among these cells are written with."""
-    fits = {cell: _marks(cell) for cell in dict.fromkeys(cells)}
+    fits = {cell: _marks(_without_unit(cell)[0]) for cell in dict.fromkeys(cells)}
     if certain := Counter(marks[0] for marks in fits.values() if len(marks) == 1):
         return certain.most_common(1)[0][0]
     suspect = {",", "."} if comma_likely else {","}
@@ -78,24 +82,27 @@ def typed(cells: Any, decimal: str) -> pd.Series:
     If most cells but not all are numbers, it holds both, so that the odd one can be reported.
     """
     codes, distinct = pd.factorize(np.asarray(cells, object))
-    texts = [cell.strip() for cell in distinct]
+    texts = [cell.strip().replace("\N{NO-BREAK SPACE}", " ") for cell in distinct]
     present = np.array([text.lower() not in _MISSING_NUMBER for text in texts], bool)
     words = [text for text, kept in zip(texts, present, strict=True) if kept]
     values: list[Any]
     if words and all(word.lower() in TRUTH for word in words):
-        values, dtype = [TRUTH.get(text.lower()) for text in texts], "boolean"
-        return _taken(values, codes, "bool" if present.all() else dtype)
-    numbers = [_number(text, decimal) for text in texts]
+        values = [TRUTH.get(text.lower()) for text in texts]
+        return _taken(values, codes, "bool" if present.all() else "boolean")
+    numbers = _numbers(texts, words, decimal)
     numeric = np.array([number is not None for number in numbers], bool)
     counts = np.bincount(codes, minlength=len(texts))
     mostly = words and 2 * counts[numeric].sum() >= counts[present].sum()
     if mostly and not _are_identifiers(words):
+        for place in np.flatnonzero(present & ~numeric):
+            if negative := _ACCOUNTED.fullmatch(texts[place]):
+                numbers[place] = _number(f"-{negative[1] or negative[2]}", decimal)
         values = [
             number if number is not None else unescaped(text) if kept else np.nan
             for number, text, kept in zip(numbers, texts, present, strict=True)
         ]
         whole = all(isinstance(value, int) and abs(value) < 2**63 for value in values)
-        mixed = (present & ~numeric).any()
+        mixed = any(isinstance(value, str) for value in values)
         return _taken(values, codes, "object" if mixed else "int64" if whole else "float64")
     missing = MISSING - {"NA"} if _are_codes(words) else MISSING
     values = [None if text in missing else unescaped(text) for text in texts]
@@ -126,6 +133,20 @@ def _plain(cell: str) -> str:
 
 def _marks(cell: str) -> list[str]:
     return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(_plain(cell))]
+
+
+def _without_unit(cell: str) -> tuple[str, str]:
+    match = _UNIT.fullmatch(cell)
+    return (match[2], match[1] + match[3].strip()) if match else (cell, "")
+
+
+def _numbers(texts: list[str], words: list[str], decimal: str) -> list[float | None]:
+    """The number in each text, less the unit if most of them have the same one: 5 mm, 12%, $3."""
+    units = Counter(_without_unit(word)[1] for word in words[:100])
+    if len(set(units) - {""}) == 1 and 2 * units[""] < units.total():
+        parts = zip(texts, map(_without_unit, texts), strict=True)
+        texts = [bare if unit in units else text for text, (bare, unit) in parts]
+    return [_number(text, decimal) for text in texts]
 
 
 def _number(cell: str, decimal: str) -> float | None:

@@ -132,7 +132,7 @@ def _read_hdf5(stream: IO[bytes], key: str | None) -> tuple[str, Any]:
             return name, array.T if "MATLAB_class" in node.attrs else array
         from scipy.sparse import csc_array
 
-        parts = tuple(node[part][()] if part in node else [] for part in ("data", "ir", "jc"))
+        parts: Any = tuple(node[part][()] if part in node else [] for part in ("data", "ir", "jc"))
         matrix = csc_array(parts, shapes[name])
         matrix.check_format()
         return name, matrix.tocsr()

@@ -55,7 +55,8 @@ def records(lines: Iterable[str], separator: str, start: int = 0) -> Iterator[Re
 
 def find_dialect(contents: bytes) -> Dialect:
     """The dialect that the first lines show."""
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     for line in islice(lines_of(contents), HEAD_ROWS):
         if size > _HEAD_BYTES and len(lines) >= 10:
             break

@@ -98,5 +98,6 @@ def _read_image(folder: Path, name: str) -> np.ndarray:
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))
-    pixels = np.atleast_3d(image.convert("L" if mode in ("1", "L", "LA") else "RGB"))
+    image = image.convert("L" if mode in ("1", "L", "LA") else "RGB")
+    pixels = np.atleast_3d(np.asarray(image))
     return pixels[..., :1] if mode == "P" and (pixels == pixels[..., :1]).all() else pixels

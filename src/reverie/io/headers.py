@@ -1,5 +1,6 @@
 """Where a table begins among rows of cells, and what its columns are called."""
 
+import re
 import statistics
 from collections import Counter
 from itertools import zip_longest
@@ -11,13 +12,14 @@ import pandas as pd
 from reverie.io.cells import TRUTH, is_number, is_value, unescaped
 
 HEAD_ROWS = 100
+_TOTAL = re.compile(r"(grand )?(total[es]?|totaal|sum(me|a)?|somme|gesamt):?", re.IGNORECASE)
 _YEARS = range(1800, 2200)
 
 Row = list[str]
 
 
 class Heading(NamedTuple):
-    line: int  # of the header, or else of the first row; from 0
+    line: int  # the last of the header, or else the first of the data; from 0
     width: int
     names: list[str] | None
 
@@ -38,7 +40,19 @@ def find_heading(rows: dict[int, Row], *, headed: bool = False) -> Heading:
         del names[0]
     if 2 * sum(any(row[len(names) :]) for row in below) > len(below):
         raise ValueError(f"line {line + 1} names {len(names)} columns, but the rows have {width}")
-    return Heading(line, len(names), names)
+    if _is_units(below[0], below[1:]):
+        line = min(later for later in rows if later > line)
+    return Heading(line, len(names), [name.replace("\N{NO-BREAK SPACE}", " ") for name in names])
+
+
+def ends_in_total(frame: pd.DataFrame) -> bool:
+    """Whether the last row says that it is the sum of the others, and is."""
+    labels = frame.iloc[-1, :3]
+    if len(frame) < 3 or not any(isinstance(c, str) and _TOTAL.fullmatch(c) for c in labels):
+        return False
+    numbers = frame.select_dtypes("number")
+    sums = numbers.iloc[:-1].sum()
+    return bool((np.isclose(sums, numbers.iloc[-1], rtol=1e-3) & (sums != 0)).any())
 
 
 def used_columns(frame: pd.DataFrame, heading: Heading) -> pd.DataFrame:
@@ -76,7 +90,7 @@ def _below_titles(rows: dict[int, Row], width: int) -> tuple[int, list[Row]]:
         start += 1
     # Notes with numbers in them, such as "Year, 2026", are told by the header that follows.
     for later in range(start + 1, len(cells) - 1):
-        if _filled(cells[later - 1]) >= used:
+        if _filled(cells[later - 1]) + (not cells[later - 1][0]) >= used:
             break
         if _filled(cells[later]) >= used and _words_above_values(cells[later], cells[later + 1 :]):
             if not _words_above_values(cells[start], cells[start + 1 :]) or later == start + 1:
@@ -93,8 +107,8 @@ def _is_title(rows: list[Row], width: int, used: int) -> bool:
     row, following = rows[:2]
     if row[0].startswith("#") and (len(row) not in (width, width + 1) or following[0][:1] == "#"):
         return True
-    if any(map(is_number, row)):
-        return False
+    if any(map(is_number, row)) or (row[0] and any(row[0] == later[0] for later in rows[2:])):
+        return False  # a row of data with gaps
     labels_unnamed = not row[0] and used == 2
     if 2 * _filled(row) <= used and not labels_unnamed and not all(map(is_value, row)):
         return True
@@ -102,6 +116,14 @@ def _is_title(rows: list[Row], width: int, used: int) -> bool:
     worded = not any(cell and is_value(cell) for cell in row + following)
     short = len(row) < width or width == 1
     return short and worded and len(rows) > 2 and (width > 1 or is_value(rows[-1][0]))
+
+
+def _is_units(row: Row, below: list[Row]) -> bool:
+    """Whether the row holds only words, and only above numbers."""
+    words = [cell for cell in row if not is_value(cell)]
+    digits = any(cell[:1].isdecimal() or is_number(cell) for cell in row)
+    above_numbers = [top for top in _tops(row, below) if not is_value(top)]
+    return len(row) > 1 and bool(words) and not digits and words == above_numbers
 
 
 def _tops(first: Row, below: list[Row]) -> Row:

@@ -1,6 +1,5 @@
 """Delimited text, as people and spreadsheets write it."""
 
-import csv
 import io
 import re
 import warnings
@@ -14,7 +13,7 @@ import pyarrow.compute as pc
 
 from reverie.io.cells import IDENTIFIER, MISSING, is_number, typed
 from reverie.io.dialects import Dialect, find_dialect, lines_of, records
-from reverie.io.headers import labelled, used_columns
+from reverie.io.headers import ends_in_total, labelled, used_columns
 
 
 def read_table(contents: bytes) -> pd.DataFrame | np.ndarray:
@@ -28,15 +27,17 @@ def read_columns(contents: bytes, dialect: Dialect) -> pd.DataFrame:
     body = contents[dialect.body_byte :]
     try:
         frame = _parse(body, dialect)
-    except (pd.errors.ParserError, pd.errors.ParserWarning):
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        if "EOF inside string" in str(error):
+            *_, last = records(lines_of(contents), dialect.separator, dialect.body_line)
+            raise ValueError(f"line {last.line + 1} has a quote that is never closed") from None
         frame = None
     if frame is None or _may_be_ragged(frame, body, dialect):
-        body, last_line, count = _tidied(contents, dialect)
-        try:
-            if frame is None or count != len(frame):
-                frame = _parse(body, dialect)
-        except pd.errors.ParserError:
-            raise ValueError(f"line {last_line + 1} has a quote that is never closed") from None
+        rows = _full_rows(contents, dialect)
+        if frame is None or len(rows) != len(frame):
+            frame = _parse(b"".join(rows), dialect)
+    if ends_in_total(frame):
+        frame = _parse(b"".join(_full_rows(contents, dialect)[:-1]), dialect)
     return used_columns(frame, dialect.heading)
 
 
@@ -103,21 +104,17 @@ def _may_be_ragged(frame: pd.DataFrame, body: bytes, dialect: Dialect) -> bool:
     return not alike or body.count(dialect.separator.encode()) != frame.size - len(frame)
 
 
-def _tidied(contents: bytes, dialect: Dialect) -> tuple[bytes, int, int]:
-    """The rows without empty ones, the line of the last, and their number. Refuses ragged rows."""
+def _full_rows(contents: bytes, dialect: Dialect) -> list[bytes]:
+    """The rows that hold anything, without separators to spare. Refuses ragged rows."""
     lines, width = list(lines_of(contents)), dialect.heading.width
     heads = [dialect.heading.names] if dialect.heading.names else dialect.head
     least = 1 + max(place for row in heads for place, cell in enumerate(row[:width]) if cell)
-    body, line, count = io.StringIO(), 0, 0
-    writer = csv.writer(body, delimiter=dialect.separator)
+    rows = []
     for line, end, cells in records(lines, dialect.separator, dialect.body_line):
         if len(cells) < least or any(map(str.strip, cells[width:])):
-            cause = (
-                "a quote that is never closed"
-                if end == len(lines) > line + 1
-                else f"{len(cells)} cell{'s' * (len(cells) > 1)} where the table has {least}"
-            )
-            raise ValueError(f"line {line + 1} has {cause}")
-        writer.writerow(cells[:width] + [""] * (width - len(cells)))
-        count += 1
-    return body.getvalue().encode(), line, count
+            count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
+            raise ValueError(f"line {line + 1} has {count} where the table has {least}")
+        row = "".join(lines[line:end]).rstrip("\r\n")
+        row = row.rsplit(dialect.separator, max(len(cells) - width, 0))[0]
+        rows.append(f"{row}\n".encode())
+    return rows

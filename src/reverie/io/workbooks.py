@@ -10,7 +10,14 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from reverie.io.cells import decimal_mark, typed
-from reverie.io.headers import HEAD_ROWS, Heading, find_heading, labelled, used_columns
+from reverie.io.headers import (
+    HEAD_ROWS,
+    Heading,
+    ends_in_total,
+    find_heading,
+    labelled,
+    used_columns,
+)
 
 _LONGEST_TEXT = 32_767
 
@@ -43,13 +50,20 @@ def read_sheet(stream: IO[bytes], key: str | None) -> Sheet:
     body = {line: row for line, row in rows.items() if line >= start}
     texts = (cell for row in islice(body.values(), HEAD_ROWS) for cell in row)
     decimal = decimal_mark(cell.strip() for cell in texts if isinstance(cell, str))
+    frame = _columns(body, heading, decimal)
+    if ends_in_total(frame):
+        body.popitem()
+        frame = _columns(body, heading, decimal)
+    return Sheet(name, heading, used_columns(frame, heading))
+
+
+def _columns(body: dict[int, list[Any]], heading: Heading, decimal: str) -> pd.DataFrame:
     columns = {
         place: typed([_text(cell, decimal) for cell in cells], decimal)
         for place, cells in enumerate(zip(*body.values(), strict=True))
         if heading.names or any(cell != "" for cell in cells)
     }
-    frame = pd.DataFrame(columns).set_axis(list(body))
-    return Sheet(name, heading, used_columns(frame, heading))
+    return pd.DataFrame(columns).set_axis(list(body))
 
 
 def write_workbook(stream: IO[bytes], frame: pd.DataFrame, *, header: bool) -> None:
@@ -89,10 +103,10 @@ def _choose(book: CalamineWorkbook, key: str | None) -> tuple[str, list[list[Any
     if key is None:
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         # A sheet of one row or column before a wider one holds notes.
-        sheets = [book.get_sheet_by_name(name) for name in shown]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
         sheet = max(sheets, key=lambda s: (min(s.height, s.width, 2), s.width == 1 and s.height))
     elif key in book.sheet_names:
-        sheet = book.get_sheet_by_name(key)
+        sheet = book.get_sheet_by_name(key, load_merged_cells=False)
     else:
         raise ValueError(f"choose one of its sheets by key (--key): {', '.join(book.sheet_names)}")
     return sheet.name, sheet.to_python(skip_empty_area=False)
