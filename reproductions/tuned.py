@@ -5,7 +5,10 @@ from reproductions.record import SEEDS, Record, timed
 from reverie import RBM
 
 SMALL = [{}, {"n_components": 500, "n_iter": 100}]
-LARGE = [{"n_components": 1000, "n_iter": 250, "optimizer": "rmsprop", "learning_rate": 0.002}]
+LARGE = [
+    {"n_components": 1000, "n_iter": 250, "optimizer": "rmsprop", "learning_rate": 0.002},
+    {"n_components": 2000, "n_iter": 300, "optimizer": "rmsprop", "learning_rate": 0.0015},
+]
 CANDIDATES = {"baudio": SMALL, "bnetflix": SMALL, "silhouettes": [{}, *LARGE]}
 
 

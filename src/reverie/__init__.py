@@ -5,12 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reverie import plot
+    from reverie.applications.sequences import contact_scores, mutation_effects
     from reverie.estimators.base import load
     from reverie.estimators.rbm import RBM, BernoulliRBM
+    from reverie.io.alignment import Alignment
     from reverie.io.readers import read
+    from reverie.io.writers import write
 
 __version__ = "0.1.0"
-__all__ = ["RBM", "BernoulliRBM", "load", "plot", "read"]
+__all__ = [
+    "RBM",
+    "Alignment",
+    "BernoulliRBM",
+    "contact_scores",
+    "load",
+    "mutation_effects",
+    "plot",
+    "read",
+    "write",
+]
 
 # Imported on first use, so that `reverie --help` does not wait for JAX.
 _HOMES = {
@@ -18,6 +31,10 @@ _HOMES = {
     "BernoulliRBM": "estimators.rbm",
     "load": "estimators.base",
     "read": "io.readers",
+    "write": "io.writers",
+    "Alignment": "io.alignment",
+    "contact_scores": "applications.sequences",
+    "mutation_effects": "applications.sequences",
 }
 
 

@@ -51,7 +51,7 @@ def test_log_normalizer_and_mean(case, field):
 def test_samples(case, units, field):
     wrapped, states, log_mass = case
     samples = np.asarray(wrapped.sample(key_from((0,)), np.tile(field, (N, 1))))
-    if units.n_letters:
+    if np.isfinite(units.n_values).all():
         assert p_value(samples, states, softmax(log_mass)) > LEAST_P
     else:
         scores = (samples - softmax(log_mass) @ states) * np.exp(-units.log_variance / 2)
@@ -69,18 +69,22 @@ def test_shifted_absorbs_a_field(units, field):
     np.testing.assert_allclose(units.shifted(field).mean(0 * field), units.mean(field), atol=1e-6)
 
 
-def test_blend_is_a_geometric_mixture(units, rng):
-    base, states = make_units(type(units).__name__.lower(), 2, rng), support(units)[0][::7]
+@pytest.mark.parametrize("kind", [*KINDS, "drelu"])
+def test_blend_is_a_geometric_mixture_and_scaled_a_power(kind, rng):
+    units, base = make_units(kind, 2, rng), make_units(kind, 2, rng)
+    states = support(units)[0][::2]
     expected = 0.3 * unit_energy(units, states) + 0.7 * unit_energy(base, states)
     gap = np.asarray(units.blend(base, np.float32(0.3)).energy(single(states))) - expected
     assert np.ptp(gap) < 1e-3
+    cooled = single(units.scaled(1.5)).energy(single(states))
+    np.testing.assert_allclose(cooled, 1.5 * unit_energy(units, states), atol=1e-3)
 
 
 def test_matching_recovers_the_units(units):
     states, _ = support(units)
     probabilities = softmax(-unit_energy(units, states))
     mean = probabilities @ states
-    found = single(units.matching(mean, probabilities @ (states - mean) ** 2, 1e9, units.n_sites))
+    found = single(units.matching(mean, probabilities @ (states - mean) ** 2, 1e9))
     np.testing.assert_allclose(softmax(-unit_energy(found, states)), probabilities, atol=1e-5)
 
 

@@ -16,8 +16,13 @@ _COMMANDS = {
     "fit": ("fit", "Train a model on a data file."),
     "transform": ("apply", "Compute each row's features."),
     "score": ("apply", "Compute the log-likelihood of the rows."),
-    "sample": ("apply", "Draw new rows from a model."),
-    "report": ("apply", "Write an HTML page about a model."),
+    "impute": ("apply", "Fill the missing cells."),
+    "predict": ("apply", "Predict a discrete column from the others."),
+    "sample": ("draw", "Draw new rows from a model."),
+    "report": ("draw", "Write an HTML page about a model."),
+    "mutations": ("sequences", "Predict the effects of mutations."),
+    "contacts": ("sequences", "List the pairs of sites that are likeliest to touch."),
+    "logos": ("sequences", "Draw hidden units as sequence logos."),
     "info": ("info", "Describe a model file."),
 }
 
@@ -51,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _tell("error", "interrupted")
         return 130
-    except (CycloptsError, ValueError, OSError, MemoryError) as error:
+    except (CycloptsError, ValueError, OSError, MemoryError, ImportError) as error:
         _tell("error", error)
         return 2 if isinstance(error, CycloptsError) else 1
     return 0

@@ -1,100 +1,131 @@
-"""The commands that use a saved model."""
+"""The commands that give a result for each row of some data."""
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
 
 import numpy as np
-from cyclopts import Parameter
 
-import reverie
-from reverie.cli.common import DataFile, Key, ModelFile, Output, columns_for, prepare
-from reverie.estimators.rows import blaming
-from reverie.io.writers import SUFFIXES, write
+from reverie.cli.common import DataFile, Key, ModelFile, Output, labelled, opened, prepare, read
+from reverie.encoding.rows import blaming
+from reverie.io import kinds
+from reverie.io.writers import check_kind, write
 
 
 def transform(
     model: ModelFile, data: DataFile, /, *, output: Output = None, key: Key = None
 ) -> None:
     """Compute each row's features."""
-    estimator, table = _open(model, data, output, key)
+    estimator, table = opened(model, data, output, key)
     with blaming(data):
         features = estimator.transform(table)
-    write(output, _labelled(features, table, list(estimator.get_feature_names_out())))
+    columns = dict(zip(estimator.get_feature_names_out(), features.T, strict=True))
+    write(output, labelled(columns, estimator, table, output))
 
 
-def score(model: ModelFile, data: DataFile, /, *, output: Output = None, key: Key = None) -> None:
-    """Print the mean log-likelihood of the rows in nats, and write each row's to the output."""
-    estimator, table = _open(model, data, output, key)
-    with blaming(data):
-        scores = estimator.score_samples(table)
-    if output is not None:
-        write(output, _labelled(scores, table, ["log_likelihood"], output.suffix == ".npy"))
-    print(f"{scores.mean():.4f}")
-    print(f"nats per row; log Z = {estimator.log_partition()}", file=sys.stderr)
-
-
-def sample(
+def score(
     model: ModelFile,
+    data: DataFile,
     /,
     *,
-    n_samples: Annotated[int, Parameter(alias="-n")] = 100,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    n_steps: int | None = None,
-    seed: int | None = None,
+    output: Output = None,
+    key: Key = None,
+    ordinary: Path | None = None,
+    false_alarm_rate: float = 0.01,
+    perplexity: bool = False,
 ) -> None:
-    """Draw new rows from a model.
+    """Print the mean log-likelihood of the rows in nats, and write each row's to the output.
 
     Parameters
     ----------
-    n_samples
-        How many rows.
-    output
-        A .csv, .tsv, .npy or .npz file, or a .png file for images. By default, standard output.
-    n_steps
-        Steps between draws from a chain. By default as many as the chains need to mix.
-    seed
-        The same seed gives the same rows. By default each run gives new ones.
+    ordinary
+        Ordinary rows that the model was not trained on. They set a threshold, by which the output
+        marks anomalies.
+    false_alarm_rate
+        The share of ordinary rows that may be marked.
+    perplexity
+        For word counts, print only the perplexity by document completion, which is much quicker.
     """
-    prepare(output, model, suffixes=(*SUFFIXES, ".png"))
-    estimator, random_state = reverie.load(model), np.random.RandomState(seed)
-    picture = output is not None and output.suffix.lower() == ".png"
-    if picture and n_samples > reverie.plot.MAX_IMAGES:
-        raise ValueError(f"A picture holds at most {reverie.plot.MAX_IMAGES:,} samples.")
-    rows = estimator.sample(n_samples, n_steps=n_steps, random_state=random_state)
-    if output is not None and picture:
-        reverie.plot.save_images(output, rows)
-    else:
-        write(output, rows)
+    estimator, table = opened(model, data, output, key)
+    if perplexity:
+        if output or ordinary:
+            raise ValueError("--perplexity gives one number, and takes no --output or --ordinary.")
+        with blaming(data):
+            return print(f"{estimator.perplexity(table):.2f}")
+    prepare(output, ordinary, suffixes=None)
+    with blaming(data):
+        columns = {"log_likelihood": estimator.score_samples(table)}
+    if ordinary is not None:
+        rows = read(ordinary)
+        with blaming(ordinary):
+            threshold = estimator.anomaly_threshold(rows, false_alarm_rate)
+        columns["anomaly"] = estimator.anomaly_scores(table) > threshold
+        print(f"{columns['anomaly'].sum():,} anomalies above {threshold:.4f}", file=sys.stderr)
+    if output is not None:
+        write(output, labelled(columns, estimator, table, output))
+    print(f"{columns['log_likelihood'].mean():.4f}")
+    log_z = "" if estimator.visible_ == "counts" else f"; log Z = {estimator.log_partition()}"
+    return print(f"nats per row{log_z}", file=sys.stderr)
 
 
-def report(
+def impute(
     model: ModelFile,
-    data: Annotated[
-        Path | None, Parameter(help="Rows to score and to compare with samples.")
-    ] = None,
+    data: DataFile,
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o", help="The page to write.")] = Path("report.html"),
+    output: Output = None,
     key: Key = None,
+    n_draws: int | None = None,
+    seed: int | None = None,
 ) -> None:
-    """Write a self-contained HTML page about a model."""
-    prepare(output, model, data, suffixes=(".html", ".htm"))
-    estimator = reverie.load(model)
-    table = None if data is None else columns_for(estimator, reverie.read(data, key=key))
-    with blaming(data or model):
-        reverie.plot.report(estimator, table, output, title=model.name)
-    print(f"Wrote {output}", file=sys.stderr)
+    """Fill the missing cells, and leave all others as they are.
+
+    Parameters
+    ----------
+    n_draws
+        For multiple imputation, write so many files of random draws, numbered as in filled-1.csv.
+        By default there is one file, of best guesses.
+    seed
+        The same seed gives the same draws.
+    """
+    from reverie.io.gaps import write_filled
+
+    estimator, table = opened(model, data, output, key)
+    check_kind(output, table)
+    if n_draws is not None and output is None:
+        raise ValueError("--n-draws writes several files, so it needs --output.")
+    outputs = [output] if n_draws is None else [_numbered(output, n + 1) for n in range(n_draws)]
+    for each in outputs:
+        prepare(each, model, data, suffixes=None)
+    with blaming(data):
+        filled = estimator.impute(table, n_draws, random_state=np.random.RandomState(seed))
+    for each, copy in zip(outputs, [filled] if n_draws is None else filled, strict=True):
+        write_filled(data, each, copy, key)
 
 
-def _open(model: Path, data: Path, output: Path | None, key: str | None) -> tuple[Any, Any]:
-    prepare(output, model, data, suffixes=SUFFIXES)
-    estimator = reverie.load(model)
-    return estimator, columns_for(estimator, reverie.read(data, key=key))
+def predict(
+    model: ModelFile, data: DataFile, /, *, column: str, output: Output = None, key: Key = None
+) -> None:
+    """Predict a discrete column from the others: its likeliest value, and each one's probability.
+
+    Parameters
+    ----------
+    column
+        Its name, or its position from 0 if there is no header, or a site of an alignment.
+    """
+    estimator, table = opened(model, data, output, key)
+    with blaming(data):
+        shares = estimator.column_proba(table, column)
+    values, shares = (
+        np.array(getattr(shares, "columns", range(shares.shape[1]))),
+        np.asarray(shares),
+    )
+    columns = {f"p({value})": own for value, own in zip(values, shares.T, strict=True)}
+    if not output or kinds.suffix(output) not in (".npy", *kinds.CONTAINERS):
+        columns = {column: values[shares.argmax(1)], **columns}
+    write(output, labelled(columns, estimator, table, output))
 
 
-def _labelled(results: np.ndarray, table: Any, names: list[str], bare: bool = False) -> Any:
-    """The results with a header and the table's row labels, if the table had a header."""
-    if bare or not hasattr(table, "columns"):
-        return results
-    return type(table)(results, index=table.index, columns=names)
+def _numbered(path: Path | None, number: int) -> Path:
+    assert path is not None
+    end = len(kinds.suffix(path) + kinds.compression(path))
+    return path.with_name(f"{path.name[:-end]}-{number}{path.name[-end:]}")

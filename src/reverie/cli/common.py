@@ -5,18 +5,24 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import jax
+import numpy as np
 import platformdirs
 from cyclopts import Parameter
 
-from reverie.io.writers import check_output
+import reverie
+from reverie.io import kinds
+from reverie.io.writers import SUFFIXES, check_output
 
 ModelFile = Annotated[Path, Parameter(help="A model file, written by fit.")]
-DataFile = Annotated[Path, Parameter(help="A .npy, .npz, IDX or CSV file.")]
-Key = Annotated[str | None, Parameter(help="Which array to read from a .npz file with several.")]
+DataFile = Annotated[
+    Path, Parameter(help="A table, an array, an alignment, or a folder of images or of texts.")
+]
+Key = Annotated[str | None, Parameter(help="Which sheet or array to read, if there are several.")]
 Output = Annotated[
     Path | None,
-    Parameter(alias="-o", help="A .csv, .tsv, .npy or .npz file. By default, standard output."),
+    Parameter(alias="-o", help="A file such as .csv, .xlsx or .npy. By default, standard output."),
 ]
+Pairs = Annotated[list[str] | None, Parameter(negative="", consume_multiple=False)]
 
 
 def cache_compiled_code() -> None:
@@ -40,7 +46,41 @@ def prepare(output: Path | None, *inputs: Path | None, suffixes: tuple[str, ...]
     cache_compiled_code()
 
 
-def columns_for(estimator: Any, data: Any) -> Any:
-    """The data, less any columns such as labels that the model was not trained on."""
-    names = list(getattr(estimator, "feature_names_in_", []))
-    return data[names] if names and set(names) <= set(getattr(data, "columns", [])) else data
+def read(path: Path, key: str | None = None) -> Any:
+    """As `reverie.read`, but a table is a frame even if it has only numbers and no header."""
+    data = reverie.read(path, key=key)
+    if isinstance(data, np.ndarray) and kinds.suffix(path) in kinds.DELIMITED + kinds.WORKBOOKS:
+        import pandas as pd
+
+        return pd.DataFrame(data, copy=False)
+    return data
+
+
+def opened(model: Path, data: Path, output: Path | None, key: str | None) -> tuple[Any, Any]:
+    prepare(output, model, data, suffixes=SUFFIXES)
+    return reverie.load(model), read(data, key)
+
+
+def paired(pairs: list[str] | None, option: str) -> dict[str, str]:
+    """Arguments of the form NAME=VALUE."""
+    for pair in pairs or ():
+        if "=" not in pair[1:]:
+            raise ValueError(f"{option} takes NAME=VALUE, not {pair!r}.")
+    return {pair[0] + pair[1:].split("=")[0]: pair[1:].split("=", 1)[1] for pair in pairs or ()}
+
+
+def labelled(columns: dict[Any, Any], estimator: Any, data: Any, output: Path | None) -> Any:
+    """Results for each row, beside whatever identifies the rows, if the output can hold that."""
+    named = hasattr(data, "names") or getattr(data, "columns", [0])[0] != 0
+    if (output and kinds.suffix(output) in (".npy", *kinds.CONTAINERS)) or not (
+        named or isinstance(estimator.visible_, dict)
+    ):
+        array = np.column_stack(list(columns.values()))
+        return array[:, 0] if list(columns) == ["log_likelihood"] else array
+    import pandas as pd
+
+    if not isinstance(data, pd.DataFrame):
+        return pd.DataFrame(columns, getattr(data, "names", None))
+    types = {column.name: column.type for column in getattr(estimator._learned.form, "columns", [])}
+    identifiers = [name for name in data if types.get(name) == "identifier" and name not in columns]
+    return pd.concat([data[identifiers], pd.DataFrame(columns, data.index)], axis=1)

@@ -9,8 +9,9 @@ import docstring_parser
 from cyclopts import Parameter
 
 import reverie
-from reverie.cli.common import DataFile, Key, prepare
-from reverie.estimators.rows import blaming
+from reverie.cli.common import DataFile, Key, Pairs, paired, prepare, read
+from reverie.encoding.rows import blaming
+from reverie.io import kinds
 from reverie.io.writers import SUFFIXES
 
 _MODELS = {"rbm": reverie.RBM}
@@ -24,6 +25,7 @@ def fit(
     output: Annotated[Path, Parameter(alias="-o")],
     model: Literal["rbm"] = "rbm",
     label: str | None = None,
+    column_type: Pairs = None,
     key: Key = None,
     seed: int | None = None,
     quiet: Annotated[bool, Parameter(negative="")] = False,
@@ -39,27 +41,44 @@ def fit(
         The kind of model.
     label
         A column of labels, to leave out of training.
+    column_type
+        COLUMN=TYPE, where TYPE is binary, categorical, ordinal, count, real or ignore, or labels
+        in rising order such as "S<M<L". May be repeated. Other columns are told from their cells.
     seed
         The same seed gives the same model.
     quiet
         Show no progress.
     """
-    if output.suffix.lower() in SUFFIXES:
+    if kinds.suffix(output) in SUFFIXES:
         raise ValueError(f"Cannot write a model to {output}, a data file's name; end it in .rvr.")
     prepare(output, data, suffixes=None)
     estimator = _MODELS[model](random_state=seed, verbose=not quiet, **options)
     estimator._validate_params()
-    table = reverie.read(data, key=key)
+    table, types = read(data, key), paired(column_type, "--column-type")
     with blaming(data):
+        if types:
+            if options.get("visible", "auto") != "auto":
+                raise ValueError("--column-type and --visible cannot both be given.")
+            kinds_of = {
+                n: kind.split("<") if "<" in kind else kind.lower() for n, kind in types.items()
+            }
+            estimator.visible = {_column(table, name): kind for name, kind in kinds_of.items()}
         if label is not None:
-            names = {str(name): name for name in getattr(table, "columns", [])}
-            if label not in names:
-                raise ValueError(f"there is no column named {label!r}.")
-            table = table.drop(columns=names[label])
+            name = _column(table, label)
+            table = table.drop(columns=name)
         estimator.fit(table)
     estimator.set_params(verbose=0).save(output)
     if not quiet:
+        for topic, fact in estimator._learned.form.facts().items():
+            print(f"{topic}: {fact}", file=sys.stderr)
         print(f"Wrote {output}", file=sys.stderr)
+
+
+def _column(table: Any, typed: str) -> Any:
+    names = {str(name): name for name in getattr(table, "columns", [])}
+    if typed not in names:
+        raise ValueError(f"there is no column named {typed!r}.")
+    return names[typed]
 
 
 def _options(estimator: type) -> list[inspect.Parameter]:

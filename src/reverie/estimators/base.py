@@ -1,6 +1,7 @@
 """What all estimators share: seeds, saving and loading."""
 
 from abc import ABCMeta, abstractmethod
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -40,8 +41,10 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         parameters = {
             name: value
             for name, value in self.get_params(deep=False).items()
-            if value is None or isinstance(value, Real | str | np.bool_)
+            if value is None or isinstance(value, Real | str | np.bool_ | Mapping)
         }
+        # JSON would turn a mapping's keys into strings.
+        parameters |= {n: [*v.items()] for n, v in parameters.items() if isinstance(v, Mapping)}
         description = {"parameters": parameters, "state": state, "summary": self._summary()}
         write_model(path, {"estimator": type(self).__name__, **description}, arrays)
 
@@ -53,7 +56,10 @@ def load(path: PathLike) -> Any:
     kind = getattr(reverie, name) if name in reverie.__all__ else None
     if not (isinstance(kind, type) and issubclass(kind, Estimator)):
         raise ValueError(f"{path} holds a {name}, which this release lacks. Upgrade reverie.")
-    estimator = kind(**description["parameters"])
+    parameters = description["parameters"].items()
+    estimator = kind(
+        **{n: dict(value) if isinstance(value, list) else value for n, value in parameters}
+    )
     estimator._import(description["state"], arrays)
     return estimator
 

@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from reverie.arrays import Array
-from reverie.estimators.rows import Rows
+from reverie.encoding.rows import Rows
 from reverie.keys import Seed, key_from
 from reverie.training.loop import aligned_zeros
 
 _BLOCK_CELLS = 1 << 21
-_SIZES = (1000, 500, 200, 100, 50, 20, 10)
+_SIZES = (1000, 500, 200, 100, 50, 20, 10, 4, 1)
 
 
 def map_blocks(
-    function: Callable[..., Array],
+    function: Callable[..., Any],
     model: Any,
     rows: Rows,
     *arguments: Any,
@@ -27,31 +27,35 @@ def map_blocks(
     dtype: DTypeLike = np.float64,
     encode: Callable[[np.ndarray, np.ndarray], Any] = lambda block, out: np.copyto(out, block),
     seed: Seed | None = None,
-) -> np.ndarray:
+    short_cut: bool = True,
+) -> Any:
     """Gather ``function(model, encoded_block, *arguments)``, with a key last if there is a seed.
 
     The last block is padded, so a new number of rows compiles nothing. ``width`` is about how many
-    numbers the function holds for a row.
+    numbers the function holds for a row. The ``short_cut`` for a few rows doubles the compilation.
     """
     size = next((size for size in _SIZES if size * width <= _BLOCK_CELLS), _SIZES[-1])
     model, padded = jax.device_put(model), aligned_zeros((size, rows.n_columns))
-    out: Any = None
+    outs: list[np.ndarray] = []
     for span, block in rows.blocks(size):
         encode(block, padded[: len(block)])
         keys = () if seed is None else (key_from((*seed, span.start)),)
-        values, count = jax.device_put(padded), np.array(len(block))
-        result = np.asarray(_apply(function, model, values, count, *arguments, *keys))
-        if out is None:
-            out = np.empty((len(rows), *result.shape[1:]), dtype)
-        out[span] = result[: len(block)]
-    return out
+        count = np.array(len(block)) if short_cut and size >= 10 else None
+        result = _apply(function, model, jax.device_put(padded), count, *arguments, *keys)
+        parts, tree = jax.tree.flatten(result)
+        outs = outs or [np.empty((len(rows), *part.shape[1:]), dtype) for part in parts]
+        for out, part in zip(outs, parts, strict=True):
+            out[span] = np.asarray(part)[: len(block)]
+    return jax.tree.unflatten(tree, outs)
 
 
 @eqx.filter_jit
 def _apply(
-    function: Callable[..., Array], model: Any, values: Array, count: Array, *more: Any
+    function: Callable[..., Array], model: Any, values: Array, count: Array | None, *more: Any
 ) -> Array:
     """A block that is mostly padding takes a short cut."""
+    if count is None:
+        return function(model, values, *more)
     few = len(values) // 10
 
     def short() -> Array:

@@ -1,40 +1,32 @@
 """What an RBM computes for each row, on encoded values."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-from numpy.typing import NDArray
 
 from reverie.arrays import Array
 from reverie.estimators.blocks import map_blocks
-from reverie.estimators.rows import Rows
 from reverie.keys import Key
 from reverie.sampling.atlas import N_SCOUTS
 from reverie.sampling.energy import BlockEnergy
-from reverie.sampling.gibbs import Gibbs, chains_from, sweep
-from reverie.sampling.kernel import AbstractKernel, Chains
-from reverie.units import AbstractPlainUnits, Clamped
+from reverie.sampling.gibbs import Gibbs, sweep
+from reverie.sampling.kernel import Chains
+from reverie.units import AbstractPlainUnits
 
 Model = BlockEnergy[AbstractPlainUnits]
 
-_BURN_IN = 100
-_AVERAGED = 200
 _QUENCH = 30
 
 
-def apply(function: Callable[..., Array], model: Model, *more: Any, **options: Any) -> np.ndarray:
+def apply(function: Callable[..., Array], model: Model, *more: Any, **options: Any) -> Any:
     """`map_blocks` for an RBM."""
     copies = 1 if model.visible.n_sites == len(model.visible.bias) else 3  # one-hot needs room
     width = copies * len(model.visible.bias) + len(model.hidden.bias)
     return map_blocks(function, model, *more, width=width, **options)
-
-
-def free_energy(model: Model, values: np.ndarray) -> NDArray[np.float64]:
-    return apply(free_energies, model, Rows.of(values))
 
 
 def free_energies(model: Model, values: Array) -> Array:
@@ -45,34 +37,19 @@ def hidden_means(model: Model, values: Array) -> Array:
     return model.hidden.mean(model.hidden_field(model.visible.embed(values)))
 
 
+def hidden_variances(model: Model, values: Array) -> Array:
+    field = model.hidden_field(model.visible.embed(values))
+    return jax.jvp(model.hidden.mean, (field,), (jnp.ones_like(field),))[1]
+
+
 def visible_means(model: Model, hidden: Array) -> Array:
-    return model.visible.values(model.visible.mean(model.visible_field(hidden)))
+    return model.visible.mean(model.visible_field(hidden))
 
 
 def swept(model: Model, values: Array, n_steps: Array, key: Key) -> Array:
-    return model.visible.values(sweep(key, model, model.visible.embed(values), n_steps))
-
-
-def clamped(model: Model, values: Any) -> BlockEnergy:
-    """The model given the values that are not NaN."""
-    held = values == values
-    state = model.visible.embed(values.__array_namespace__().where(held, values, 0))
-    return BlockEnergy(Clamped(model.visible, held, state), model.hidden, model.coupling)
-
-
-def completed(model: Model, values: Array, kernel: AbstractKernel, key: Key) -> Array:
-    """Each missing value's mean, or likeliest letter, given the rest of its row."""
-    target = clamped(model, values)
-    start, burn, average = jax.random.split(key, 3)
-    guess = target.visible.mean(jnp.zeros_like(target.visible.state))
-    chains = kernel.run(burn, target, chains_from(start, target, guess), _BURN_IN)
-
-    def accumulate(index: Array, carry: tuple[Chains, Array]) -> tuple[Chains, Array]:
-        chains = kernel.step(jax.random.fold_in(average, index), target, carry[0])
-        return chains, carry[1] + target.visible.mean(chains.field)
-
-    _, total = jax.lax.fori_loop(0, _AVERAGED, accumulate, (chains, jnp.zeros_like(guess)))
-    return model.visible.values(total / _AVERAGED)
+    visible = model.visible.embed(values)
+    target = replace(model, visible=model.visible.fitted_to(visible))
+    return model.visible.values(sweep(key, target, visible, n_steps))
 
 
 @eqx.filter_jit

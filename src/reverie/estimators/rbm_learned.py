@@ -7,19 +7,30 @@ from typing import Any
 import jax
 import numpy as np
 
-from reverie.estimators.encoding import Encoding, Moments
+from reverie.encoding.base import Encoding, Moments
+from reverie.encoding.binary import Bits, Spins
+from reverie.encoding.counts import Counts
+from reverie.encoding.kinds import export_encoding, import_encoding
+from reverie.encoding.letters import Letters
+from reverie.encoding.reals import Reals
 from reverie.estimators.rbm_compiled import Model, quenched
 from reverie.estimators.rbm_parameters import Parameters, single
-from reverie.estimators.rows import Layout
+from reverie.forms.arrays import Plain
+from reverie.forms.base import Form
+from reverie.forms.kinds import export_form, import_form
 from reverie.io.model_file import Arrays, Description
 from reverie.keys import Seed, key_from
 from reverie.likelihood.bounds import LogPartition
 from reverie.likelihood.estimate import log_partition
+from reverie.likelihood.gaps import clamped
 from reverie.models.rbm import path_to
 from reverie.sampling.atlas import Atlas
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.equilibrium import Sampler
 from reverie.sampling.paths import Path
+
+_MOST_KNOWN = 64
+_TYPICAL_LENGTH = 100
 
 
 @dataclass
@@ -27,7 +38,7 @@ class Learned:
     """No row of the data is in what `export` gives."""
 
     encoding: Encoding
-    layout: Layout
+    form: Form
     hidden: str
     seed: int
     moments: Moments | None  # None if the model has seen no data
@@ -36,20 +47,23 @@ class Learned:
     history: dict[str, np.ndarray] = field(default_factory=dict)
     n_iter: int = 0
     n_draws: int = 0
-    known: tuple[int, LogPartition] | None = None  # log Z, and a checksum of the model it is for
+    known: dict[int, LogPartition] = field(default_factory=dict)  # by a checksum of the model
     stream: Any = None  # where `partial_fit` stands
 
     @classmethod
     def given(cls, parameters: Parameters, visible: str, hidden: str, seed: int) -> "Learned":
         n_hidden, n_columns, *letters = parameters.components.shape
-        encoding = Encoding.identity(visible, n_columns, *letters)
+        encoding: Encoding = Bits(n_columns) if visible == "bernoulli" else Spins(n_columns)
         if parameters.variance is not None:
-            centre, scale = parameters.intercept_visible.copy(), np.sqrt(parameters.variance)
-            encoding = Encoding(visible, centre, scale, encoding.floor)
-        layout = Layout([n_columns], ["int64" if letters else "float64"])
+            encoding = Reals.scaled(parameters.intercept_visible.copy(), parameters.variance**0.5)
+        if visible in ("categorical", "counts"):
+            encoding = (
+                Letters(n_columns, *letters) if letters else Counts(n_columns, _TYPICAL_LENGTH)
+            )
+        form = Plain([n_columns], "int64" if visible in ("categorical", "counts") else "float64")
         nothing = np.empty((0, n_hidden), np.float32)
         activity = np.full(n_hidden, 0.5 if hidden == "bernoulli" else 0, np.float32)
-        return cls(encoding, layout, hidden, seed, None, activity, Atlas(nothing, nothing))
+        return cls(encoding, form, hidden, seed, None, activity, Atlas(nothing, nothing))
 
     def located(self, model: Model) -> tuple[Path, Atlas]:
         """A path to the model from the data's base rates, or its own, and an atlas of its modes."""
@@ -60,14 +74,37 @@ class Learned:
             activity = (activity + 3 * scouts.mean(0)) / 4
         return single(path_to(model, self.encoding.independent(moments), activity)), atlas
 
-    def sampler(self, seed: Seed, model: Model, target: BlockEnergy) -> Sampler:
-        return Sampler(seed, *self.located(model), target)
+    def sampler(
+        self, seed: Seed, model: Model, given: np.ndarray | None = None, temperature: float = 1.0
+    ) -> Sampler:
+        """Chains on the model, or on a cooler one, with some encoded values held."""
+        path, atlas = self.located(model)
+        target: BlockEnergy = model
+        if temperature != 1:
+            visible, hidden = (
+                model.visible.scaled(1 / temperature),
+                model.hidden.scaled(1 / temperature),
+            )
+            coupling = jax.tree.map(lambda part: part / temperature, model.coupling)
+            target = single(BlockEnergy(visible, hidden, coupling))
+        if given is not None:
+            target = clamped(target, given)
+        if target is not model or self.encoding.kind == "counts":
+            # The stored chains are in the proportions of another distribution.
+            atlas = Atlas(atlas.chains[:0], np.concatenate([atlas.chains[-32:], atlas.scouts]))
+        path = Path(target, path.base_visible, path.base_hidden)
+        return Sampler(seed, path, atlas, jumps=self.hidden != "noisy_relu")
 
     def log_partition(
-        self, model: Model, method: str, n_chains: int | None, n_temperatures: int | None
+        self,
+        model: Model,
+        method: str = "auto",
+        n_chains: int | None = None,
+        n_temperatures: int | None = None,
     ) -> LogPartition:
+        self.check_normalised()
         default = (method, n_chains, n_temperatures) == ("auto", None, None)
-        known = self._known(model)
+        known = self.known.get(checksum := _checksum(model))
         if default and known:
             return known
         found = log_partition(
@@ -75,31 +112,36 @@ class Learned:
         )
         found = found.shifted(self.encoding.log_volume)
         if default or (known and found.upper - found.lower < known.upper - known.lower):
-            self.known = _checksum(model), found
+            self.known = dict([*self.known.items(), (checksum, found)][-_MOST_KNOWN:])
         return found
 
-    def _known(self, model: Model) -> LogPartition | None:
-        return self.known[1] if self.known and self.known[0] == _checksum(model) else None
+    def check_normalised(self) -> None:
+        if self.hidden == "noisy_relu":
+            raise ValueError("Noisy ReLU units have no energy, and so no likelihood; try 'drelu'.")
 
     def summary(self, model: Model) -> dict[str, Any]:
-        letters = f" with {self.encoding.n_letters} letters" if self.encoding.n_letters else ""
+        n_letters, kind = getattr(self.encoding, "n_letters", 0), self.encoding.kind
+        kind = "columns of a table" if kind == "table" else kind
+        letters = f" with {n_letters} letters" if n_letters else ""
         facts: dict[str, Any] = {
-            "Visible units": f"{self.encoding.n_columns} {self.encoding.kind}{letters}",
+            "Visible units": f"{self.encoding.n_columns} {kind}{letters}",
+            **self.form.facts(),
             "Hidden units": f"{len(self.activity)} {self.hidden}",
         }
         if self.moments is not None:
-            facts["Training rows"] = f"{self.moments.n_rows:,.0f}"
+            label = "Effective rows" if self.moments.n_rows % 1 else "Training rows"
+            facts[label] = f"{self.moments.n_rows:,.0f}"
         if "seconds" in self.history:
             epochs, seconds = self.history["seconds"][-1]
             facts["Training"] = f"{epochs:.4g} epochs in {seconds:.1f} s"
-        if known := self._known(model):
+        if known := self.known.get(_checksum(model)):
             facts["Log Z"] = str(known)
         return facts
 
-    def export(self, model: Model) -> tuple[Description, Arrays]:
-        encoding, known = asdict(self.encoding), self._known(model)
-        arrays = {name: encoding.pop(name) for name in ("centre", "scale", "floor")}
-        arrays |= {name: part.astype(np.int8) for name, part in self.atlas._asdict().items()}
+    def export(self) -> tuple[Description, Arrays]:
+        encoding, arrays = export_encoding(self.encoding)
+        dtype = np.int8 if self.hidden in ("bernoulli", "spin") else np.float32
+        arrays |= {name: part.astype(dtype) for name, part in self.atlas._asdict().items()}
         arrays |= {f"history/{name}": series for name, series in self.history.items()}
         arrays["activity"] = self.activity
         if self.moments is not None:
@@ -107,24 +149,22 @@ class Learned:
         state = {name: getattr(self, name) for name in ("hidden", "seed", "n_iter", "n_draws")}
         return state | {
             "encoding": encoding,
-            "layout": asdict(self.layout),
+            "form": export_form(self.form),
             "n_rows": self.moments and self.moments.n_rows,
-            "log_partition": known and [_checksum(model), asdict(known)],
+            "log_partitions": [[checksum, asdict(each)] for checksum, each in self.known.items()],
         }, arrays
 
     @classmethod
     def imported(cls, state: Description, arrays: Arrays) -> "Learned":
-        known, moments = state["log_partition"], arrays.get("moments")
-        scaling: Any = {name: arrays[name] for name in ("centre", "scale", "floor")}
-        history = {name.removeprefix("history/"): arrays[name] for name in arrays if "/" in name}
+        moments, series = arrays.get("moments"), (n for n in arrays if n.startswith("history/"))
         return cls(
-            encoding=Encoding(**state["encoding"], **scaling),
-            layout=Layout(**state["layout"]),
+            encoding=import_encoding(state["encoding"], arrays),
+            form=import_form(state["form"]),
             moments=None if moments is None else Moments(moments[0], moments[1], state["n_rows"]),
             activity=arrays["activity"],
             atlas=single(Atlas(arrays["chains"], arrays["scouts"])),
-            history=history,
-            known=known and (known[0], LogPartition(**known[1])),
+            history={name.removeprefix("history/"): arrays[name] for name in series},
+            known={checksum: LogPartition(**each) for checksum, each in state["log_partitions"]},
             **{name: state[name] for name in ("hidden", "seed", "n_iter", "n_draws")},
         )
 

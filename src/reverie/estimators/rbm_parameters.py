@@ -1,50 +1,70 @@
 """An RBM's parameters as users see them, and as the core does."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import jax
 import numpy as np
 
-from reverie.estimators.encoding import UNITS, Encoding
+from reverie.encoding.base import Encoding, Published
 from reverie.sampling.energy import BlockEnergy, Dense
+from reverie.units import (
+    AbstractPlainUnits,
+    Bernoulli,
+    DoubleReLU,
+    Gaussian,
+    NoisyReLU,
+    SideBySide,
+    Spin,
+)
+
+Hidden = Literal["bernoulli", "spin", "gaussian", "drelu", "noisy_relu", "mixed"]
+
+
+def _mixed(bias: np.ndarray) -> SideBySide:
+    """Gaussian units for linear relations, then seven times as many Bernoulli ones for the rest."""
+    n_real = -(-len(bias) // 8)
+    return SideBySide((Gaussian.standard(bias[:n_real]), Bernoulli(bias[n_real:])))
+
+
+HIDDEN: dict[str, Callable[[np.ndarray], AbstractPlainUnits]] = {
+    "bernoulli": Bernoulli,
+    "spin": Spin,
+    "gaussian": Gaussian.standard,
+    "drelu": DoubleReLU.standard,
+    "noisy_relu": NoisyReLU,
+    "mixed": _mixed,
+}
 
 
 class Parameters(NamedTuple):
-    """Uncentred, and in the data's own units."""
+    """The estimator's attributes of these names."""
 
     components: np.ndarray
     intercept_visible: np.ndarray
     intercept_hidden: np.ndarray
     variance: np.ndarray | None = None
+    potential: np.ndarray | None = None
 
     @classmethod
     def of(cls, model: Any, encoding: Encoding, dtype: Any) -> "Parameters":
         """From a plain energy over encoded values."""
-        weights, visible, hidden = model.coupling.weights, model.visible.bias, model.hidden.bias
-        if encoding.kind == "gaussian":  # always float64: the hidden intercept cancels the mean
-            variance = encoding.scale**2 / model.visible.gain
-            weights = weights / encoding.scale
-            visible = encoding.centre + encoding.scale * visible
-            return cls(weights * variance, visible, hidden - weights @ encoding.centre, variance)
-        if encoding.kind == "categorical":
-            shape = (encoding.n_letters, encoding.n_columns)
-            weights, visible = weights.reshape(-1, *shape).swapaxes(1, 2), visible.reshape(shape).T
-        return cls(*(np.array(part, dtype, order="C") for part in (weights, visible, hidden)))
+        hidden, potential = model.hidden, None
+        if isinstance(hidden, DoubleReLU):
+            potential = np.column_stack([hidden.above, hidden.below, hidden.gap])
+        published = encoding.published(model.coupling.weights, model.visible, hidden.bias)
+        if published.variance is not None:  # the hidden intercept cancels the data's mean
+            dtype = np.float64
+        return jax.tree.map(
+            lambda part: np.array(part, dtype, order="C"), cls(*published, potential)
+        )
 
     def energy(self, encoding: Encoding, hidden_kind: str) -> BlockEnergy:
         """The inverse of `of`."""
-        weights, visible, hidden = map(np.asarray, self[:3])
-        variance: Any = 1.0
-        if self.variance is not None:
-            weights = weights / self.variance
-            hidden = hidden + weights @ encoding.centre
-            weights = weights * encoding.scale
-            visible = (visible - encoding.centre) / encoding.scale
-            variance = self.variance / encoding.scale**2
-        if encoding.kind == "categorical":
-            weights, visible = weights.swapaxes(1, 2).reshape(len(weights), -1), visible.T.ravel()
-        units = encoding.units(visible, variance), UNITS[hidden_kind](hidden)
-        return single(BlockEnergy(*units, Dense(weights)))
+        *parts, potential = (part if part is None else np.asarray(part) for part in self)
+        weights, visible, bias = encoding.internal(Published(*parts))  # type: ignore[arg-type]
+        hidden = HIDDEN[hidden_kind](bias) if potential is None else DoubleReLU(bias, *potential.T)
+        return single(BlockEnergy(visible, hidden, Dense(weights)))
 
     def check(self, kind: str) -> None:
         """Refuse shapes that do not fit together, and values that are not finite."""
@@ -52,7 +72,7 @@ class Parameters(NamedTuple):
         shape = self.components.shape
         if len(shape) != len(axes) or 0 in shape:
             raise ValueError(f"components must have shape ({', '.join(axes)}), not {shape}.")
-        expected = (shape, shape[1:], shape[:1], shape[1:])
+        expected = (shape, shape[1:], shape[:1], shape[1:], (shape[0], 3))
         for name, part, shape in zip(self._fields, self, expected, strict=True):
             if part is not None and part.shape != shape:
                 raise ValueError(f"{name} must have shape {shape}, not {part.shape}.")
@@ -60,6 +80,8 @@ class Parameters(NamedTuple):
                 raise ValueError(f"{name} must be finite.")
         if self.variance is not None and (self.variance <= 0).any():
             raise ValueError("variance must be positive.")
+        if self.potential is not None and (self.potential[:, :2] <= 0).any():
+            raise ValueError("The curvatures in potential must be positive.")
 
 
 def single(tree: Any) -> Any:

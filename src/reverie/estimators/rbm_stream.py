@@ -2,25 +2,25 @@
 
 import math
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from reverie.encoding.base import Encoding
+from reverie.encoding.rows import Rows
 from reverie.estimators.base import draw_seed
-from reverie.estimators.encoding import Encoding
 from reverie.estimators.rbm_compiled import Model
 from reverie.estimators.rbm_learned import Learned
 from reverie.estimators.rbm_parameters import Parameters, single
-from reverie.estimators.rbm_recipe import Recipe
-from reverie.estimators.rows import Rows
+from reverie.estimators.rbm_recipe import Outline, Recipe
+from reverie.forms.base import Form
+from reverie.forms.kinds import form_of, stacked
 from reverie.sampling.atlas import N_KEPT_CHAINS, Atlas
 from reverie.training.learners import OPTIMIZERS
 from reverie.training.loop import Run
 
 _ENOUGH_ROWS = 100
-_SUPPOSED_ROWS = 10**6  # a stream's length is unknown, so its defaults are those of a long one
 _SLOWING_STEPS = 200
 
 
@@ -29,36 +29,39 @@ class Stream(NamedTuple):
 
     optimizer: Any
     ladder: Any
-    first_rows: np.ndarray | None  # all rows so far, while they are too few to judge the data by
+    first_rows: Any  # all data so far, while they are too few to judge by
 
 
 def partial_fit(
-    rbm: Any, rows: Rows, fitted: tuple[Model, Learned] | None
+    rbm: Any, X: Any, fitted: tuple[Model, Learned] | None
 ) -> tuple[Parameters, Learned]:
     stream = fitted and fitted[1].stream
     if fitted is None or (stream and stream.first_rows is not None):
-        if stream:  # start again, with more to go on
-            Encoding.infer(rows, rbm.visible, None)  # so that an error counts rows in this chunk
-            rows = replace(rows, matrix=np.concatenate([stream.first_rows, rows[:]]))
-        encoding, seed = Encoding.infer(rows, rbm.visible, None), draw_seed(rbm.random_state)
-        moments, recipe = encoding.moments(rows), _recipe(rbm, encoding)
+        earlier = [stream.first_rows] if stream else []
+        if fitted:  # start again, with more to go on
+            _ = fitted[1].form.rows(X).extent  # so that an error counts rows in this chunk
+            X = stacked([*earlier, X])
+        form, seed = form_of(X, rbm.visible), draw_seed(rbm.random_state)
+        rows = form.rows(X)
+        encoding = form.encoding(rows, rbm.visible, None)
+        moments, recipe = encoding.moments(rows), Recipe.of(rbm, _outline(form, encoding, rows))
         state = recipe.start((seed, 2), recipe.fresh((seed, 3), encoding, moments))
         nothing = np.empty((0, recipe.n_hidden), np.float32)
         learned = Learned(
-            encoding, rows.layout, rbm.hidden, seed, None, nothing, Atlas(nothing, nothing)
+            encoding, form, recipe.hidden, seed, None, nothing, Atlas(nothing, nothing)
         )
-        first_rows = np.array(rows[:]) if len(rows) < _ENOUGH_ROWS else None
+        first_rows = stacked([X]) if len(rows) < _ENOUGH_ROWS else None
     else:
         (energy, learned), first_rows = fitted, None
         _check_unchanged(rbm, learned)
-        learned.encoding.check(rows)
+        learned.encoding.check(rows := learned.form.rows(X))
         encoding, seed = learned.encoding.thawed(rows), learned.seed
         if encoding is not learned.encoding:
-            units = single(encoding.units(energy.visible.bias, 1 / energy.visible.gain))
-            energy = replace(energy, visible=units)
+            floor: Any = {"min_log_variance": encoding.blank.min_log_variance}
+            energy = replace(energy, visible=single(replace(energy.visible, **floor)))
         moments = encoding.moments(rows)
         moments = learned.moments.joined(moments) if learned.moments else moments
-        recipe = _recipe(rbm, encoding, n_components=len(learned.activity))
+        recipe = Recipe.of(rbm, _outline(learned.form, encoding, rows), len(learned.activity))
         model = recipe.resumed(energy, learned.activity, encoding, moments)
         state = recipe.start((seed, 2), model, learned.atlas.chains[-recipe.batch_size :])
         if stream and _same_shapes(stream[:2], (state.optimizer, state.carry.ladder)):
@@ -80,6 +83,7 @@ def partial_fit(
     chains = np.concatenate([learned.atlas.chains, carry.hidden])[
         -max(N_KEPT_CHAINS, len(carry.hidden)) :
     ]
+    chains = chains if recipe.persistent else chains[:0]
     learned = replace(
         learned,
         encoding=encoding,
@@ -94,20 +98,17 @@ def partial_fit(
 def _check_unchanged(rbm: Any, learned: Learned) -> None:
     present = {
         "n_components": len(learned.activity),
-        "visible": learned.encoding.kind,
         "hidden": learned.hidden,
     }
+    if learned.encoding.kind != "table":
+        present["visible"] = learned.encoding.kind
     for name, value in present.items():
         if getattr(rbm, name) not in ("auto", value):
             raise ValueError(f"partial_fit cannot change {name} from {value!r}; call fit instead.")
 
 
-def _recipe(rbm: Any, encoding: Encoding, **fixed: Any) -> Recipe:
-    settings = rbm.get_params(deep=False) | fixed | {"n_iter": 1}
-    if rbm.weight_decay == "auto":
-        settings["weight_decay"] = 0
-    recipe = Recipe.of(SimpleNamespace(**settings), encoding, _SUPPOSED_ROWS, _SUPPOSED_ROWS)
-    return replace(recipe, n_rows=0)  # no more rows are certain, so the start must be a fair model
+def _outline(form: Form, encoding: Encoding, rows: Rows) -> Outline:
+    return Outline.of_stream(encoding, encoding.missing(rows), form.kind == "alignment")
 
 
 def _same_shapes(first: Any, second: Any) -> bool:

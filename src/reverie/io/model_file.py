@@ -12,7 +12,7 @@ import safetensors.numpy
 from reverie import __version__
 from reverie.io.atomic import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Description = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -48,7 +48,25 @@ def read_model(path: PathLike) -> tuple[Description, Arrays]:
         raise (damaged if looks_like_ours else foreign) from error
     if metadata.get("checksum") != _checksum(metadata["reverie"], arrays):
         raise damaged
-    return description, arrays
+    return (
+        _from_version_1(description, arrays) if description["format_version"] == 1 else description
+    ), arrays
+
+
+def _from_version_1(description: Description, arrays: Arrays) -> Description:
+    """That version had one kind of unit for all columns, and one log Z."""
+    state = description["state"]
+    layout, known = state.pop("layout"), state.pop("log_partition")
+    state["log_partitions"] = [known] if known else []
+    state["encoding"] |= {"n_columns": len(arrays["scale"]), "top": float(arrays["scale"][0])}
+    arrays |= {f"encoding/{name}": arrays.pop(name) for name in ("centre", "scale", "floor")}
+    state["form"] = {"kind": "array", "row_shape": layout["shape"], "dtype": layout["dtypes"][0]}
+    if layout["columns"] is not None:
+        pairs = zip(layout["columns"], layout["dtypes"], strict=True)
+        columns = [{"name": name, "type": "number", "dtype": dtype} for name, dtype in pairs]
+        shared = {"library": layout["library"], "uniform": state["encoding"]["kind"]}
+        state["form"] = {"kind": "table", "columns": columns, **shared}
+    return description
 
 
 def _checksum(text: str, arrays: Arrays) -> str:

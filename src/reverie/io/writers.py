@@ -9,6 +9,7 @@ from reverie.io import kinds
 from reverie.io.alignment import Alignment
 from reverie.io.atomic import PathLike, check_writable
 from reverie.io.containers import write_container
+from reverie.io.documents import Documents
 from reverie.io.extras import require
 from reverie.io.fasta import write_fasta
 
@@ -56,11 +57,12 @@ def check_kind(path: PathLike | None, data: Any, n_rows: int | None = None) -> N
 
 
 def write(path: PathLike | None, data: Any) -> None:
-    """Write an array, a sparse matrix, a pandas frame or an alignment, atomically.
+    """Write an array, a sparse matrix, a frame, an alignment or texts, atomically.
 
     With no path it goes to standard output, as FASTA if it is an alignment and else as CSV.
     """
     check_output(path)
+    data = _familiar(data)
     check_kind(path, data)
     suffix = kinds.suffix(path) if path else ".fasta" if isinstance(data, Alignment) else ".csv"
     with kinds.naming("write", path), kinds.writing(path) as stream:
@@ -72,6 +74,15 @@ def write(path: PathLike | None, data: Any) -> None:
             write_container(stream, suffix, data if _is_sparse(data) else _array(data))
         else:
             _write_table(stream, suffix, _frame(data))
+
+
+def _familiar(data: Any) -> Any:
+    """Texts and other libraries' frames as pandas frames."""
+    if isinstance(data, Documents):
+        import pandas as pd
+
+        return pd.DataFrame({"name": data.names, "text": data})
+    return data.to_pandas() if hasattr(data, "to_pandas") else data
 
 
 def separator_of(suffix: str) -> str:

@@ -19,9 +19,14 @@ _BLOCKS_PER_CALL = 1024
 
 def n_states(units: AbstractPlainUnits) -> float:
     """How many states a layer has, or infinity if they are far too many to visit."""
-    if units.n_letters is None or units.n_sites * math.log2(units.n_letters) > 62:
-        return math.inf
-    return units.n_letters**units.n_sites
+    return math.inf if np.log2(units.n_values).sum() > 62 else float(units.n_values.prod())
+
+
+def digits(index: Array, radices: Array) -> Array:
+    """The value of each site in the states with these numbers, if sites take so many values."""
+    places = radices.__array_namespace__().cumprod(radices, axis=-1, dtype=np.int32) // radices
+    numbers, places, radices = jnp.broadcast_arrays(index[:, None], places, radices)
+    return jax.lax.rem(jax.lax.div(numbers, places), radices).astype(jnp.float32)
 
 
 def enumeration_cost(model: BlockEnergy[AbstractPlainUnits]) -> float:
@@ -40,29 +45,27 @@ def exact_log_partition(model: BlockEnergy[AbstractPlainUnits]) -> float:
             "Use method='ais'."
         )
     over_hidden = n_states(model.hidden) <= n_states(model.visible)
-    total = int(n_states(model.hidden if over_hidden else model.visible))
+    radices = tuple((model.hidden if over_hidden else model.visible).n_values.astype(int).tolist())
+    total = math.prod(radices)
     width = len(model.visible.bias) + len(model.hidden.bias)
     size = min(total, max(64, _BLOCK_CELLS // width))
     n_blocks = min(_BLOCKS_PER_CALL, -(-total // size))
     starts = np.arange(0, total, size * n_blocks, dtype=np.int32)
-    sums = [_sum_blocks(model, np.array(start), size, n_blocks, over_hidden) for start in starts]
+    shape = size, n_blocks
+    sums = [_sum_blocks(model, np.array(start), shape, radices, over_hidden) for start in starts]
     return float(logsumexp(np.asarray(sums, np.float64)))
 
 
 @eqx.filter_jit
 def _sum_blocks(
-    model: BlockEnergy[AbstractPlainUnits], start: Array, size: int, n_blocks: int, hidden: bool
+    model: BlockEnergy, start: Array, shape: tuple[int, int], radices: tuple[int, ...], hidden: bool
 ) -> Array:
-    units = model.hidden if hidden else model.visible
+    units, (size, n_blocks) = model.hidden if hidden else model.visible, shape
     free_energy = model.hidden_free_energy if hidden else model.free_energy
-    assert units.n_letters is not None
-    radix = np.int32(units.n_letters)
-    places = radix ** np.arange(units.n_sites, dtype=np.int32)
 
     def block(first: Array) -> Array:
         index = first + jnp.arange(size, dtype=jnp.int32)
-        letters = jax.lax.rem(jax.lax.div(index[:, None], places[None]), radix)
-        energies = free_energy(units.spell(letters.astype(jnp.float32)))
-        return jax.nn.logsumexp(-energies, where=index < n_states(units))
+        energies = free_energy(units.spell(digits(index, np.array(radices, np.int32))))
+        return jax.nn.logsumexp(-energies, where=index < math.prod(radices))
 
     return jax.lax.map(block, start + size * jnp.arange(n_blocks, dtype=jnp.int32))

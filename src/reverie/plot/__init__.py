@@ -4,17 +4,24 @@ from reverie.plot.checks import mixing, moments, neighbours, principal_component
 from reverie.plot.curves import learning_curve, likelihood
 from reverie.plot.images import MAX_IMAGES, filters, images, save_images
 from reverie.plot.page import report
+from reverie.plot.sequences import contacts, logo, save_logos
+from reverie.plot.tables import columns, topics
 
 __all__ = [
     "MAX_IMAGES",
+    "columns",
+    "contacts",
     "filters",
     "images",
     "learning_curve",
     "likelihood",
+    "logo",
     "mixing",
     "moments",
     "neighbours",
     "principal_components",
     "report",
     "save_images",
+    "save_logos",
+    "topics",
 ]

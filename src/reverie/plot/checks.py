@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
-from reverie.plot.style import DATA, GUIDE, MODEL, axes, some_rows
+from reverie.encoding.rows import Rows
+from reverie.plot.style import DATA, GUIDE, MODEL, axes, some_numbers
 from reverie.sampling.equilibrium import FORGOTTEN
 
 _MOST_ROWS = 2000
@@ -65,8 +66,7 @@ def neighbours(model: Any, X: Any, samples: Any, ax: Axes | None = None) -> Axes
 
     Given the training rows, samples that lie clearly nearer than those rows do are copies.
     """
-    most = max(_MOST_ROWS, _MOST_SEARCHED_CELLS // model.components_[0].size)
-    ax, (data, drawn) = axes(ax), _states(model, X, samples, most)
+    ax, (data, drawn) = axes(ax), _states(model, X, samples, _MOST_SEARCHED_CELLS)
     queries = np.random.default_rng(0).permutation(len(data))[:500]
     # A row's nearest neighbour in the data is itself.
     distances = [_nearest(data[queries], data, min(2, len(data))), _nearest(drawn[:500], data, 1)]
@@ -83,7 +83,12 @@ def _nearest(queries: np.ndarray, data: np.ndarray, rank: int) -> np.ndarray:
 
 
 def _states(model: Any, X: Any, samples: Any, most: int = _MOST_ROWS) -> list[np.ndarray]:
-    """Rows as the visible units see them: scaled, and one-hot if they are categorical."""
+    """Rows as the visible units see them, scaled or one-hot, with best guesses in their gaps."""
     encoding = model._learned.encoding
-    flat = (some_rows(each, most).reshape(-1, encoding.n_columns) for each in (X, samples))
-    return [encoding.states(each) for each in flat]
+    most, both = min(most, max(_MOST_SEARCHED_CELLS // encoding.width, 100)), []
+    for each in (X, samples):
+        rows = Rows(some_numbers(model, each, most))
+        both.append(encoding.states(rows.matrix))
+        for which, posterior in model._posteriors(rows):
+            both[-1][which] = posterior.visible
+    return both

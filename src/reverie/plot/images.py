@@ -38,16 +38,23 @@ def filters(model: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
     weights = model.components_
     if model.variance_ is not None:
         weights = weights / np.sqrt(model.variance_)
+    encoding, shape = model._learned.encoding, model.row_shape_
     if weights.ndim == 3:
         weights = weights.std(-1)
+    if encoding.kind == "table":
+        own = np.split(weights, np.cumsum(encoding.sizes)[:-1], axis=1)
+        weights = np.column_stack([levels.std(1) for levels in own])
+    shape = shape if math.prod(shape) == weights.shape[1] else weights.shape[1:]
     weights = weights[np.argsort(-np.linalg.norm(weights, axis=1))[:most]]
     weights = weights / np.maximum(abs(weights).max(1, keepdims=True), 1e-30)
-    ax, (picture, tiled) = axes(ax), _tiles((weights.reshape(-1, *model.row_shape_) + 1) / 2)
+    ax, (picture, tiled) = axes(ax), ((weights + 1) / 2, False)
+    if weights.shape == model.components_.shape or len(shape) > 1:
+        picture, tiled = _tiles(picture.reshape(-1, *shape))
     _show(ax, picture, tiled, "hidden unit", cmap=_SIGNED)
-    names = getattr(model, "feature_names_in_", [])
+    names = model._learned.form.names or []
     if not tiled and 0 < len(names) <= 40:
         ax.set_xticks(
-            range(len(names)), [name[:24] for name in names], rotation=90, parse_math=False
+            range(len(names)), [f"{name!s:.24}" for name in names], rotation=90, parse_math=False
         )
         ax.set_xlabel("")
     return ax
@@ -67,7 +74,10 @@ def _show(ax: Axes, picture: np.ndarray, tiled: bool, lines: str, cmap: Any) -> 
 def _picture(rows: np.ndarray) -> tuple[np.ndarray, bool]:
     # The pixels of an image share a scale; the columns of a table do not.
     axis = None if _image_shape(rows.shape[1:]) else 0
-    low, spread = rows.min(axis), np.ptp(rows, axis=axis)
+    low, spread = (
+        np.fmin.reduce(rows, axis),
+        np.fmax.reduce(rows, axis) - np.fmin.reduce(rows, axis),
+    )
     return _tiles((rows - low) / np.where(spread, spread, 1))
 
 

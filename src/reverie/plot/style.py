@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from reverie.estimators.rows import Rows
+from reverie.encoding.rows import Rows
 
 DATA, MODEL, GUIDE = "#2166ac", "#d6604d", "#777777"
 
@@ -21,6 +21,18 @@ def axes(ax: Axes | None) -> Axes:
 
 def some_rows(X: Any, most: int) -> np.ndarray:
     """A repeatable random choice of the rows, as an array in the shape of the data."""
-    rows = Rows.of(X)
+    try:
+        rows = Rows.of(getattr(X, "codes", X))
+    except ValueError as error:
+        raise ValueError(f"Only numbers make a picture: {error}.") from None
+    return _some(rows, most).reshape(-1, *rows.shape)
+
+
+def some_numbers(model: Any, X: Any, most: int) -> np.ndarray:
+    """Such a choice, as the numbers that a model takes them for."""
+    return _some(model._rows(X), most)
+
+
+def _some(rows: Rows, most: int) -> np.ndarray:
     chosen = np.random.default_rng(0).choice(len(rows), min(most, len(rows)), replace=False)
-    return rows[np.sort(chosen)].astype(float).reshape(len(chosen), *rows.layout.shape)
+    return rows[np.sort(chosen)].astype(float)

@@ -37,20 +37,22 @@ class Mixing(NamedTuple):
 
 
 class Sampler:
-    """Chains of Gibbs steps and mode jumps on ``target``: the path's end, or that with clamps."""
+    """Chains of Gibbs steps and mode jumps on the model at the end of a path."""
 
-    def __init__(self, seed: Seed, path: Path, atlas: Atlas, target: BlockEnergy) -> None:
-        self._seed, self._n_runs = seed, 0
-        path, self._target = jax.device_put((path, target))
+    def __init__(self, seed: Seed, path: Path, atlas: Atlas, jumps: bool = True) -> None:
+        self._seed, self._n_runs, rate = seed, 0, _JUMP_RATE * jumps
+        path = jax.device_put(path)
+        self._target = path.model
         self._max_lag = int(np.clip(_WORK // path.size, 64, _LONGEST_LAG))
         scattered = np.asarray(path.base_sample(key_from((*seed, 0)), N_SCOUTS))
         quenched, _ = survey((*seed, 1), self._target, scattered)
         if not len(atlas.chains):
-            kernel = mixer(atlas.landmarks((*seed, 2), self._target, quenched), _JUMP_RATE)
-            betas = np.linspace(0, 1, min(self._max_lag, 2048))
+            kernel = mixer(atlas.landmarks((*seed, 2), self._target, quenched), rate)
+            betas = np.linspace(0, 1, min(self._max_lag, 1024))
             ends = anneal_from_base((*seed, 3), path, kernel, N_CHAINS, betas)
-            atlas = Atlas(ends.resampled(N_CHAINS), ends.hidden)
-        self._kernel = mixer(atlas.landmarks((*seed, 4), self._target, quenched), _JUMP_RATE)
+            scouts = np.concatenate([atlas.scouts[: N_SCOUTS // 2], ends.hidden])
+            atlas = Atlas(ends.resampled(N_CHAINS), scouts)
+        self._kernel = mixer(atlas.landmarks((*seed, 4), self._target, quenched), rate)
         self._hidden = atlas.starts(N_CHAINS)
 
     def settle(self) -> Mixing:

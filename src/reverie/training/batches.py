@@ -60,10 +60,10 @@ class Batches:
         self.take(which, out)
         return out
 
-    def sample(self, most: int) -> NDArray[np.float32]:
+    def sample(self, most: int) -> Indices:
         """The first rows of the stream: no more than an epoch of them, nor too many cells."""
         most = min(most, self.epoch_size, max(_SAMPLE_CELLS // self.n_columns, 100))
-        return self.rows(self.draw(0, most))
+        return self.draw(0, most)
 
     def draw(self, start: int, stop: int) -> Indices:
         """The rows at these positions of the stream."""

@@ -19,14 +19,15 @@ from reverie.sampling.tempering import ParallelTempering
 from reverie.training.objectives import AbstractModel, AbstractObjective, Batch, Metrics
 from reverie.units import Field, State
 
-_HOTTEST = 0.15
+_HOTTEST = 0.6  # rules loosen well before this, and a longer ladder would swap less
 
 
 class AbstractEnergyModel(AbstractModel):
     """A model that is a block energy."""
 
     @abstractmethod
-    def energy(self) -> BlockEnergy: ...
+    def energy(self, like: State | None = None) -> BlockEnergy:
+        """The energy of each row of a batch that is ``like`` some visible states."""
 
     @abstractmethod
     def path(self) -> Path:
@@ -35,6 +36,10 @@ class AbstractEnergyModel(AbstractModel):
     @abstractmethod
     def embed(self, values: Array) -> State:
         """The visible state of rows of data."""
+
+    @abstractmethod
+    def completed(self, key: Key, values: Array, n_sweeps: ArrayLike) -> State:
+        """As `embed`, with a draw for each missing value given the rest of its row."""
 
     @abstractmethod
     def recentred(self, activity: State) -> Self:
@@ -54,20 +59,25 @@ class Contrastive(AbstractObjective):
 
     CD starts its chains at the batch, and PCD where they last stood. Two moves can be added.
     Mode jumps towards the rows of the batch before keep the data's clusters in proportion, and
-    a ladder of hotter chains finds the modes that grow where there are no data.
+    a ladder of hotter chains finds the modes that grow where there are no data. Missing values
+    are drawn given their rows, which in expectation is the gradient with them summed out.
     """
 
     persistent: bool = eqx.field(static=True)
     extra_sweeps: ArrayLike | None = None
     jump_rate: ArrayLike | None = None
+    gap_sweeps: ArrayLike | None = None  # if values may be missing
     sparsity: tuple[ArrayLike, ArrayLike] | None = None  # target activity, and cost
 
     def gradient(
         self, key: Key, model: AbstractEnergyModel, carry: Particles, batch: Batch
     ) -> tuple[AbstractEnergyModel, Particles]:
-        heat, start, down, up = jax.random.split(key, 4)
-        energy = model.energy()
-        data = model.embed(batch.values)
+        heat, start, down, up, fill = jax.random.split(key, 5)
+        if self.gap_sweeps is None:
+            data = model.embed(batch.values)
+        else:
+            data = model.completed(fill, batch.values, self.gap_sweeps)
+        energy = model.energy(data)
         if carry.ladder is not None:
             carry = _tempered(heat, model.path(), carry.hidden, carry.landmarks, carry.ladder)
         samples = energy.visible.sample(down, self._chains(start, energy, carry, data).field)
@@ -90,11 +100,14 @@ class Contrastive(AbstractObjective):
     def review(
         self, model: AbstractEnergyModel, carry: Particles, batch: Batch
     ) -> tuple[AbstractEnergyModel, Metrics]:
-        energy = model.energy()
+        known = batch.values == batch.values
+        data = model.embed(jnp.where(known, batch.values, 0))
+        energy = model.energy(data)
         means = energy.hidden.mean(carry.landmarks)
-        field = energy.visible_field(means)
-        fidelity = energy.visible.log_probability(model.embed(batch.values), field)
-        return model.recentred(means.mean(0)), {"reconstruction": fidelity.mean()}
+        fidelity = energy.visible.site_log_probability(data, energy.visible_field(means))
+        if self.gap_sweeps is not None:
+            fidelity = jnp.where(known, fidelity, 0)
+        return model.recentred(means.mean(0)), {"reconstruction": fidelity.sum(-1).mean()}
 
     def _chains(self, key: Key, energy: BlockEnergy, carry: Particles, data: State) -> Chains:
         start, jump, sweep = jax.random.split(key, 3)

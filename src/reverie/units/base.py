@@ -13,7 +13,9 @@ from typing import Any, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Float
+from numpy.typing import NDArray
 
 from reverie.arrays import Array
 from reverie.keys import Key
@@ -49,8 +51,13 @@ class AbstractUnits(eqx.Module):
     def log_normalizer(self, field: Field) -> PerRow:
         return row_sums(self.site_log_normalizer(field))
 
-    def log_probability(self, x: State, field: Field) -> PerRow:
-        return (self.statistic(x) * field).sum(-1) - self.energy(x) - self.log_normalizer(field)
+    def site_log_probability(self, x: State, field: Field) -> PerSite:
+        coupled = self.site_sum(self.statistic(x) * field)
+        return coupled - self.site_energy(x) - self.site_log_normalizer(field)
+
+    def site_sum(self, x: State) -> PerSite:
+        """Add up the entries that belong to each site."""
+        return x
 
     def statistic(self, x: State) -> State:
         """What the layer shows to its neighbours."""
@@ -66,19 +73,18 @@ class AbstractPlainUnits(AbstractUnits):
 
     bias: eqx.AbstractVar[Float[Array, " width"]]
 
-    @classmethod
     @abstractmethod
-    def matching(cls, mean: Array, variance: Array, n_rows: float, n_sites: int) -> Self:
-        """Independent units with the moments seen in ``n_rows`` states, smoothed."""
-
-    @property
-    @abstractmethod
-    def n_letters(self) -> int | None:
-        """How many values a site can take, or None if there is no end to them."""
+    def matching(self, mean: Array, variance: Array, n_rows: float) -> Self:
+        """Such units, with the moments seen in ``n_rows`` states, smoothed."""
 
     @property
     def n_sites(self) -> int:
         return self.bias.shape[-1]
+
+    @property
+    def n_values(self) -> NDArray[np.float64]:
+        """How many values each site can take, which may be infinity. Not for compiled code."""
+        return np.full(self.n_sites, np.inf)
 
     @property
     def gain(self) -> Array | float:
@@ -97,10 +103,6 @@ class AbstractPlainUnits(AbstractUnits):
         """The state whose sites take their values with the given indices."""
         return self.embed(letters)
 
-    def site_sum(self, x: State) -> PerSite:
-        """Add up the entries that belong to each site."""
-        return x
-
     def spread(self, x: PerSite) -> State:
         """Repeat each site's number over its entries."""
         return x
@@ -110,7 +112,15 @@ class AbstractPlainUnits(AbstractUnits):
         return replace(self, bias=self.bias + field / self.gain)
 
     def blend(self, base: Self, beta: Array) -> Self:
-        return replace(self, bias=beta * self.bias + (1 - beta) * base.bias)
+        return jax.tree.map(lambda here, there: beta * here + (1 - beta) * there, self, base)
+
+    def scaled(self, beta: float) -> Self:
+        """The units whose energy is ``beta`` times that of these."""
+        return jax.tree.map(lambda part: beta * part, self)
+
+    def fitted_to(self, x: State) -> Self:
+        """The units under which states like ``x`` are drawn: of its lengths, if they are counts."""
+        return self
 
     def updated(self, update: Self) -> Self:
         """The units after a learning step, kept within their constraints."""

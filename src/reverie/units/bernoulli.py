@@ -1,11 +1,14 @@
 """Units that are off or on."""
 
 import math
+from dataclasses import replace
 from typing import Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Float
+from numpy.typing import NDArray
 
 from reverie.arrays import Array
 from reverie.keys import Key
@@ -25,14 +28,13 @@ class Bernoulli(AbstractPlainUnits):
 
     bias: Float[Array, " width"]
 
-    @classmethod
-    def matching(cls, mean: Array, variance: Array, n_rows: float, n_sites: int) -> Self:
+    def matching(self, mean: Array, variance: Array, n_rows: float) -> Self:
         odds = smoothed(mean, n_rows, 2) / smoothed(1 - mean, n_rows, 2)
-        return cls(odds.__array_namespace__().log(odds))
+        return replace(self, bias=odds.__array_namespace__().log(odds))
 
     @property
-    def n_letters(self) -> int:
-        return 2
+    def n_values(self) -> NDArray[np.float64]:
+        return np.full(self.n_sites, 2.0)
 
     def site_energy(self, x: State) -> PerSite:
         return -self.bias * x

@@ -1,5 +1,6 @@
 """Sites that each hold one of several letters."""
 
+from dataclasses import replace
 from typing import Self
 
 import equinox as eqx
@@ -7,10 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import NDArray
 
 from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.units.base import AbstractPlainUnits, Field, PerSite, State, smoothed, uniform
+
+IMPOSSIBLE = -1e6
+"""The bias of the letters that pad a short alphabet. They come last, and have no weights."""
 
 
 class Categorical(AbstractPlainUnits):
@@ -21,16 +26,19 @@ class Categorical(AbstractPlainUnits):
     """
 
     bias: Float[Array, " width"]
-    alphabet_size: int = eqx.field(static=True)
+    n_letters: int = eqx.field(static=True)
 
-    @classmethod
-    def matching(cls, mean: Array, variance: Array, n_rows: float, n_sites: int) -> Self:
-        n_letters = mean.shape[-1] // n_sites
-        return cls(mean.__array_namespace__().log(smoothed(mean, n_rows, n_letters)), n_letters)
+    def matching(self, mean: Array, variance: Array, n_rows: float) -> Self:
+        bias = np.log(smoothed(mean, n_rows, self.n_letters))
+        return replace(self, bias=np.where(self._possible, bias, IMPOSSIBLE))
 
     @property
-    def n_letters(self) -> int:
-        return self.alphabet_size
+    def n_values(self) -> NDArray[np.float64]:
+        return self.site_sum(1.0 * self._possible)
+
+    @property
+    def _possible(self) -> Array:
+        return self.bias > IMPOSSIBLE / 2
 
     @property
     def n_sites(self) -> int:
@@ -50,7 +58,7 @@ class Categorical(AbstractPlainUnits):
         # last, each letter is one long vector, and XLA folds both transposes into its products.
         total = self.bias + field
         logits = total.reshape(-1, total.shape[-1]).T.reshape(self.n_letters, -1)
-        edges = _running_sums(jnp.exp(logits - logits.max(0)))
+        edges = running_sums(jnp.exp(logits - logits.max(0)))
         mark = jax.lax.optimization_barrier(uniform(key, edges[-1]) * edges[-1])
         chosen = (edges[:-1] <= mark) & (mark < edges[1:])
         return chosen.astype(total.dtype).reshape(total.shape[-1], -1).T.reshape(total.shape)
@@ -63,11 +71,14 @@ class Categorical(AbstractPlainUnits):
     def values(self, x: State) -> PerSite:
         return self._by_letter(x).argmax(-2).astype(x.dtype)
 
+    def scaled(self, beta: float) -> Self:
+        return replace(self, bias=np.where(self._possible, beta * self.bias, IMPOSSIBLE))
+
     def site_sum(self, x: State) -> PerSite:
         return self._by_letter(x).sum(-2)
 
     def spread(self, x: PerSite) -> State:
-        return jnp.tile(x, self.n_letters)
+        return x.__array_namespace__().tile(x, self.n_letters)
 
     def _by_letter(self, x: Array) -> Float[Array, "*batch letters sites"]:
         return x.reshape(*x.shape[:-1], self.n_letters, self.n_sites)
@@ -77,7 +88,7 @@ def _flat(x: Float[Array, "*batch letters sites"]) -> State:
     return x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1])
 
 
-def _running_sums(x: Float[Array, "letters n"]) -> Float[Array, "letters+1 n"]:
+def running_sums(x: Float[Array, "letters n"]) -> Float[Array, "letters+1 n"]:
     """Cumulative sums from zero. For a short alphabet, a product is many times faster."""
     if len(x) > 256:
         return jax.lax.cummax(jnp.cumulative_sum(x, axis=0, include_initial=True))

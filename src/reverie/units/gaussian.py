@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Self
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Float
@@ -22,16 +23,17 @@ class Gaussian(AbstractPlainUnits):
     bias: Float[Array, " width"]
     log_variance: Float[Array, " width"]
     min_log_variance: Float[Array, " width"]
+    fixed: bool = eqx.field(static=True, default=False)
 
     @classmethod
-    def matching(cls, mean: Array, variance: Array, n_rows: float, n_sites: int) -> Self:
-        xp = mean.__array_namespace__()
-        floor = xp.full_like(mean, MIN_DEVIATION**2)
-        return cls(mean, xp.log(xp.maximum(variance, floor)), xp.log(floor))
+    def standard(cls, bias: Array) -> Self:
+        """Hidden units. Their variance stays at one, since the weights can set their scale."""
+        return cls(bias, 0 * bias, 0 * bias, fixed=True)
 
-    @property
-    def n_letters(self) -> None:
-        return None
+    def matching(self, mean: Array, variance: Array, n_rows: float) -> Self:
+        xp = mean.__array_namespace__()
+        log_variance = xp.log(xp.maximum(variance, xp.exp(self.min_log_variance)))
+        return replace(self, bias=mean, log_variance=log_variance)
 
     @property
     def gain(self) -> Array:
@@ -57,6 +59,11 @@ class Gaussian(AbstractPlainUnits):
         bias = (here * self.bias + there * base.bias) / (here + there)
         return replace(self, bias=bias, log_variance=-jnp.log(here + there))
 
+    def scaled(self, beta: float) -> Self:
+        return replace(self, log_variance=self.log_variance - math.log(beta))
+
     def updated(self, update: Self) -> Self:
+        if self.fixed:
+            return super().updated(update)
         log_variance = jnp.maximum(self.log_variance + update.log_variance, self.min_log_variance)
         return replace(self, bias=self.bias + update.bias, log_variance=log_variance)

@@ -1,9 +1,12 @@
 """Units that are down or up."""
 
+from dataclasses import replace
 from typing import Self
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Float
+from numpy.typing import NDArray
 
 from reverie.arrays import Array
 from reverie.keys import Key
@@ -16,13 +19,13 @@ class Spin(AbstractPlainUnits):
 
     bias: Float[Array, " width"]
 
-    @classmethod
-    def matching(cls, mean: Array, variance: Array, n_rows: float, n_sites: int) -> Self:
-        return cls(Bernoulli.matching((mean + 1) / 2, variance / 4, n_rows, n_sites).bias / 2)
+    def matching(self, mean: Array, variance: Array, n_rows: float) -> Self:
+        bits = Bernoulli(self.bias).matching((mean + 1) / 2, variance / 4, n_rows)
+        return replace(self, bias=bits.bias / 2)
 
     @property
-    def n_letters(self) -> int:
-        return 2
+    def n_values(self) -> NDArray[np.float64]:
+        return np.full(self.n_sites, 2.0)
 
     def site_energy(self, x: State) -> PerSite:
         return -self.bias * x

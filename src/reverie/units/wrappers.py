@@ -21,6 +21,9 @@ class _AbstractWrapper(AbstractUnits):
     def site_energy(self, x: State) -> PerSite:
         return self.units.site_energy(x)
 
+    def site_sum(self, x: State) -> PerSite:
+        return self.units.site_sum(x)
+
     def blend(self, base: AbstractPlainUnits, beta: Array) -> Self:
         return replace(self, units=self.units.blend(base, beta))
 
@@ -28,7 +31,7 @@ class _AbstractWrapper(AbstractUnits):
 class Centred(_AbstractWrapper):
     """Units that show their neighbours only their departure from an offset."""
 
-    units: AbstractPlainUnits
+    units: Any  # plain or clamped
     offset: Float[Array, " width"]
 
     def site_log_normalizer(self, field: Field) -> PerSite:
@@ -79,15 +82,22 @@ class Clamped(_AbstractWrapper):
     held: Bool[Array, "*batch sites"]
     state: State
 
+    @classmethod
+    def on(cls, units: AbstractPlainUnits, values: PerSite) -> Self:
+        """The units held at those values that are not NaN."""
+        held = values == values
+        return cls(units, held, units.embed(values.__array_namespace__().where(held, values, 0)))
+
     def site_log_normalizer(self, field: Field) -> PerSite:
         only_term = self.units.site_sum(self.state * field) - self.units.site_energy(self.state)
         return jnp.where(self.held, only_term, self.units.site_log_normalizer(field))
 
     def mean(self, field: Field) -> State:
-        return self._hold(self.units.mean(field))
+        return self.hold(self.units.mean(field))
 
     def sample(self, key: Key, field: Field) -> State:
-        return self._hold(self.units.sample(key, field))
+        return self.hold(self.units.sample(key, field))
 
-    def _hold(self, x: State) -> State:
+    def hold(self, x: State) -> State:
+        """The state that has the held sites, and takes the others from ``x``."""
         return jnp.where(self.units.spread(self.held), self.state, x)

@@ -1,0 +1,1 @@
+"""What fitted models tell of particular kinds of data."""

@@ -1,0 +1,1 @@
+"""Rows of numbers as states of visible units, and back."""

@@ -1,0 +1,1 @@
+"""Users' data as rows of numbers, and rows of numbers as users' data."""

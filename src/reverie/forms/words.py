@@ -1,0 +1,76 @@
+"""Texts, as counts of the commonest words."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from reverie.encoding.counts import Counts
+from reverie.encoding.rows import Rows, Weights
+from reverie.forms.arrays import check_width
+from reverie.forms.base import Form, lacking
+from reverie.io.documents import Documents
+from reverie.training.batches import Indices
+
+_N_WORDS = 2000
+_WORD = r"(?u)\b[^\W\d_]{2,}\b"
+
+
+@dataclass(frozen=True)
+class Words(Form):
+    kind: ClassVar[str] = "text"
+    words: list[str]
+
+    @classmethod
+    def of(cls, texts: Any) -> "Words":
+        """The words in the most texts. One that a single text has may be private, and is no use."""
+        try:
+            counter = _counter(stop_words="english", min_df=2, max_features=_N_WORDS, binary=True)
+            return cls(counter.fit(texts).get_feature_names_out().tolist())
+        except ValueError:
+            raise ValueError("No word occurs in more than one of the texts.") from None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.words),)
+
+    @property
+    def names(self) -> list[str]:
+        return self.words
+
+    def rows(self, X: Any, without: int | None = None) -> Rows:
+        rows = Rows.of(_counter(vocabulary=self.words).transform(X) if are_texts(X) else X)
+        check_width(rows.n_columns, len(self.words))
+        return rows
+
+    def encoding(self, rows: Rows, visible: Any, weights: Weights) -> Counts:
+        if visible not in ("auto", "counts"):
+            raise ValueError(f"Texts are modelled as counts, not by {visible!r} units.")
+        return Counts.of(rows)
+
+    def new(self, numbers: np.ndarray, *, means: bool = False) -> Any:
+        """Each text has its words in order of frequency."""
+        if means:
+            return numbers
+        words, orders = np.array(self.words), np.argsort(-numbers, axis=1, kind="stable")
+        pairs = zip(orders, numbers.astype(int), strict=True)
+        return Documents(" ".join(words[order].repeat(counts[order])) for order, counts in pairs)
+
+    def replaced(self, X: Any, which: Indices, numbers: np.ndarray) -> Any:
+        return self.new(numbers) if len(which) else X
+
+    def position(self, column: Any) -> int:
+        if column not in self.words:
+            raise lacking(column)
+        return self.words.index(column)
+
+
+def are_texts(X: Any) -> bool:
+    flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+    return flat and len(X) > 0 and all(isinstance(each, str) for each in X)
+
+
+def _counter(**options: Any) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return CountVectorizer(token_pattern=_WORD, **options)
