@@ -37,7 +37,8 @@ def test_the_density_within_each_level_adds_up_to_one(shape, rng):
     totals = np.bincount(
         levels.encode(grid)[:, 0].astype(int), np.exp(levels.log_density(grid)) * step
     )
-    np.testing.assert_allclose(totals, 1, atol=0.02)
+    # The voids between the last few values also get half a row's share each.
+    assert levels.bins[3, 0] @ abs(totals - 1) < 0.002
 
 
 def test_the_further_beyond_the_range_the_lower_the_density(rng):

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from reverie.keys import Seed, key_from
+from reverie.keys import Seed
 from reverie.likelihood.bounds import AGREEMENT, LogPartition, bracket
 from reverie.sampling.annealing import STRETCH, anneal, anneal_from_base
-from reverie.sampling.atlas import N_SCOUTS, Atlas, mixer, survey
+from reverie.sampling.atlas import N_SCOUTS, Atlas, explore, mixer
 from reverie.sampling.paths import Path
 
 N_CHAINS = 128
@@ -28,8 +28,7 @@ class Annealer:
     def __init__(self, seed: Seed, path: Path, atlas: Atlas, n_chains: int = N_CHAINS) -> None:
         self._seed, self._path, self._atlas = seed, jax.device_put(path), atlas
         self._n_chains = n_chains
-        scattered = np.asarray(self._path.base_sample(key_from((*seed, 0)), n_chains))
-        self._quenched, _ = survey((*seed, 1), self._path.model, scattered)
+        self._quenched = explore((*seed, 1), self._path)
         self._landmarks = atlas.landmarks((*seed, 2), self._path.model, self._quenched)
         self._knots, self._shares = np.array([0.0, 1.0]), np.array([0.0, 1.0])
 

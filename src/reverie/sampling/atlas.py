@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from reverie.arrays import Array
@@ -12,6 +13,7 @@ from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.gibbs import Gibbs
 from reverie.sampling.jumps import ModeJumps
 from reverie.sampling.kernel import AbstractKernel, Chains, Cycle, Sometimes
+from reverie.sampling.paths import Path
 from reverie.units import Field, State
 
 N_SCOUTS = 64
@@ -19,6 +21,8 @@ N_SCOUTS = 64
 
 N_KEPT_CHAINS = 512
 _SETTLING_STEPS = 24
+_FLIPS_PER_UNIT = 6
+_MOST_CLIMBED = 64  # hidden units; the cost grows with their square
 
 
 class Atlas(NamedTuple):
@@ -62,6 +66,36 @@ def _survey(key: Key, target: BlockEnergy, hidden: State, n_steps: Array) -> tup
         return target.hidden.sample(up, field), field
 
     return jax.lax.fori_loop(0, n_steps, step, (hidden, hidden))
+
+
+def explore(seed: Seed, path: Path) -> np.ndarray:
+    """A party that has settled into modes from random starts, which the data need not lie near."""
+    party = np.array(path.base_sample(key_from((*seed, 0)), N_SCOUTS))
+    if party.shape[1] <= _MOST_CLIMBED and (path.base_hidden.n_values == 2).all():
+        ends = np.float32([[0], [1]]) + np.zeros_like(party[:1])
+        n_flips = np.array(_FLIPS_PER_UNIT * party.shape[1], np.int32)
+        climbed = _climb(key_from((*seed, 1)), path.model, path.base_hidden.spell(ends), n_flips)
+        party[::2] = climbed[::2]
+    return survey((*seed, 2), path.model, party)[0]
+
+
+@eqx.filter_jit
+def _climb(key: Key, target: BlockEnergy, ends: State, n_flips: Array) -> State:
+    """Flip binary hidden units in turn wherever that gains, with the visible block summed out.
+
+    Gibbs steps cannot do this, since a visible state pins the hidden one that made it.
+    """
+    on = jax.random.bernoulli(key, shape=(N_SCOUTS, ends.shape[1]))
+
+    def flip(index: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+        hidden, energy = carry
+        chosen = jnp.arange(ends.shape[1]) == index % ends.shape[1]
+        other = jnp.where(chosen[None], ends.sum(0)[None] - hidden, hidden)
+        lower = target.hidden_free_energy(other)
+        return jnp.where((lower < energy)[:, None], other, hidden), jnp.minimum(lower, energy)
+
+    start = jnp.where(on, ends[1:], ends[:1]), jnp.full(N_SCOUTS, jnp.inf, jnp.float32)
+    return jax.lax.fori_loop(0, n_flips, flip, start)[0]
 
 
 def mixer(landmarks: np.ndarray, jump_rate: float) -> AbstractKernel:

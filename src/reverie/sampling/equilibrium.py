@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from reverie.arrays import Array
 from reverie.keys import Key, Seed, key_from
 from reverie.sampling.annealing import anneal_from_base
-from reverie.sampling.atlas import N_SCOUTS, Atlas, mixer, survey
+from reverie.sampling.atlas import N_SCOUTS, Atlas, explore, mixer
 from reverie.sampling.diagnostics import memory
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.kernel import AbstractKernel, Chains
@@ -44,8 +44,7 @@ class Sampler:
         path = jax.device_put(path)
         self._target = path.model
         self._max_lag = int(np.clip(_WORK // path.size, 64, _LONGEST_LAG))
-        scattered = np.asarray(path.base_sample(key_from((*seed, 0)), N_SCOUTS))
-        quenched, _ = survey((*seed, 1), self._target, scattered)
+        quenched = explore((*seed, 1), path)
         if not len(atlas.chains):
             kernel = mixer(atlas.landmarks((*seed, 2), self._target, quenched), rate)
             betas = np.linspace(0, 1, min(self._max_lag, 1024))
