@@ -5,6 +5,7 @@ function directly, since its own loop also writes a file after every update.
 """
 
 import logging
+import time
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from learnergy.models.bernoulli import RBM as LearnergyRBM
 from rbms.bernoulli_bernoulli.classes import BBRBM
 from rbms.partition_function.ais import compute_partition_function_ais
 from rbms.potts_bernoulli.classes import PBRBM
+from rbms.potts_bernoulli.utils import ensure_zero_sum_gauge
 from rbms.training.pcd import fit_batch_pcd
 from sklearn.neural_network import BernoulliRBM
 
@@ -46,6 +48,27 @@ def train_rbms(X, n_hidden, batch_size, rate):
             optimizer.step()
 
     return epoch
+
+
+def fit_rbms_potts(codes, n_letters, seconds, n_hidden, rate, gibbs_steps, batch_size=100):
+    """Parameters after centred PCD for so long, with a rate that falls to zero."""
+    data, ones = torch.tensor(codes, dtype=torch.float32), torch.ones(batch_size)
+    shares = (np.eye(n_letters)[codes].sum(0) + 0.5) / len(codes)
+    weights = np.random.default_rng(0).normal(0, 0.01, (n_hidden, *shares.shape))
+    model = _rbms_model(weights, np.log(shares), np.zeros(n_hidden))
+    for parameter in model.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+    optimizer = torch.optim.SGD(model.parameters(), lr=rate, maximize=True)
+    chains, deadline = model.init_chains(batch_size), time.monotonic() + seconds
+    with torch.no_grad():
+        while (left := deadline - time.monotonic()) > 0:
+            optimizer.param_groups[0]["lr"] = rate * left / seconds
+            batch = data[torch.randint(len(data), (batch_size,))], ones
+            chains, _ = fit_batch_pcd(batch, chains, model, gibbs_steps, 1.0)
+            optimizer.step()
+            ensure_zero_sum_gauge(model)
+    weights, visible, hidden = (part.numpy() for part in model.parameters())
+    return np.moveaxis(weights, -1, 0), visible, hidden
 
 
 def train_learnergy(X, n_hidden, batch_size, rate):

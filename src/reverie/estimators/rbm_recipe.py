@@ -20,7 +20,7 @@ _UNIT_COST = 150  # sampling a visible unit costs about as much as this many wei
 _SMALL = 100_000  # models that cost no more than this can afford better-mixing chains
 _WORK = 6e9  # the most updates in a run of automatic length, times the number of weights
 FULL_STEPS = 12_000
-_THOROUGH_STEPS = 8000
+_COSTLY_STEPS = 8000
 _RUNGS = 8
 _SCHEDULES = {"linear": 1.0, "constant": 0.0}
 _NARROW_STEPS = 500
@@ -65,6 +65,7 @@ class Recipe:
         """From an estimator's parameters."""
         encoding, n_rows, n_effective = data[:3]
         counts, table = encoding.kind == "counts", encoding.kind == "table"
+        lettered = table or encoding.kind == "categorical"
         hidden = _unless_auto(rbm.hidden, "mixed" if table else "bernoulli")
         binary, normalised = hidden in ("bernoulli", "spin", "mixed"), hidden != "noisy_relu"
         n_iter = 1 if data.streamed else rbm.n_iter
@@ -81,7 +82,7 @@ class Recipe:
         batch_size = max(each for each in (10, 20, 50, 100) if each <= max(updates, 10))
         batch_size = _unless_auto(rbm.batch_size, 10 if plain else 200 if thorough else batch_size)
         per_step = min(batch_size, n_rows)
-        most = _THOROUGH_STEPS if thorough or table else FULL_STEPS
+        most = _COSTLY_STEPS if thorough or lettered else FULL_STEPS
         n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, most))
         n_passed = max(n_steps * per_step, 2 * n_rows) if automatic else n_iter * n_rows
         # Under a time limit, a huge n_iter says nothing of how long the run will be.
@@ -92,9 +93,8 @@ class Recipe:
             rate = 1.0
         else:
             n_active = getattr(encoding, "length", encoding.n_columns)
-            rate = _adaptive_rate(n_active * n_hidden, batch_size // (1 + thorough), planned) * (
-                1 if binary else 0.3
-            )
+            rate = _adaptive_rate(n_active * n_hidden, batch_size // (1 + thorough), planned)
+            rate *= (1 if binary else 0.5) * (0.6 if encoding.kind == "categorical" else 1)
 
         sweeps = _unless_auto(rbm.gibbs_steps, 2 if thorough else 1)
         jump_rate = np.array(0.5 if small and not table else 0.125, np.float32)

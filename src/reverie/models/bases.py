@@ -13,7 +13,7 @@ from reverie.arrays import Array
 
 Matrix = Float[Array, "hidden _"]
 
-LINEAR, RAW, CURVE, REACH, ROUGH, ATOM = 1.0, 1.0, 0.4, 1.0, 0.05, 0.5
+_BEND, _ROUGHNESS, _ATOM = 0.4, 0.05, 0.5  # deviations, beside a trend of one
 
 
 class AbstractBasis(eqx.Module):
@@ -54,15 +54,15 @@ class SiteBases(AbstractBasis):
 def smooth_basis(values: np.ndarray, shares: np.ndarray, atoms: np.ndarray) -> np.ndarray:
     """Curves over the ordered levels of a column, each scaled by how likely it is to be needed.
 
-    They are the eigenvectors of a covariance with three parts: a trend, a smooth bend, and some
-    freedom for each level alone, which is greater for a common single value.
+    They are the eigenvectors of a covariance with three parts: a trend in the value and in its
+    normal score, a smooth bend, and some freedom for each level, more for a common single value.
     """
     scores = ndtri(np.cumsum(shares) - shares / 2)
     centred = values - shares @ values
     raw = np.clip(centred / np.sqrt(shares @ centred**2), -5, 5)
-    trend = LINEAR**2 * np.outer(scores, scores) + RAW**2 * np.outer(raw, raw)
-    bend = CURVE**2 * np.exp(-np.square(np.subtract.outer(scores, scores) / REACH) / 2)
-    own = np.diag(ROUGH**2 + ATOM**2 * atoms * np.minimum(4 * shares, 1))
+    trend = np.outer(scores, scores) + np.outer(raw, raw)
+    bend = _BEND**2 * np.exp(-np.square(np.subtract.outer(scores, scores)) / 2)
+    own = np.diag(_ROUGHNESS**2 + _ATOM**2 * atoms * np.minimum(4 * shares, 1))
     variances, curves = np.linalg.eigh(trend + bend + own)
     return (curves * np.sqrt(variances)).T
 
