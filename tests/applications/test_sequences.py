@@ -64,7 +64,8 @@ def test_contact_scores_are_those_of_double_substitutions_for_gaussian_units(ali
 def test_mutation_effects(rbm, alignment):
     wild = alignment[0]
     new = "ACGT".replace(wild[0], "")[0]
-    effects = mutation_effects(rbm, alignment, [f"{wild[0]}11{new}".lower(), "A99C"])
+    with pytest.warns(match="A99C"):
+        effects = mutation_effects(rbm, alignment, [f"{wild[0]}11{new}".lower(), "A99C"])
     before, after = rbm.free_energy([wild, new + wild[1:]])
     np.testing.assert_allclose(effects, [before - after, np.nan], atol=1e-5)
     assert effects.iloc[0] < -1

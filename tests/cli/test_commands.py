@@ -53,7 +53,13 @@ def test_sample(table, capsys):
     ("line", "message"),
     [
         ("fit absent.csv -o m.rvr", "Cannot read absent.csv"),
-        ("fit data.csv -o m.rvr", "data.csv: Found 'word' at row index 0, column 'kind'"),
+        (
+            "fit data.csv -o m.rvr --visible spin",
+            "data.csv: Found 'word' at row index 0, column 'kind'",
+        ),
+        ("fit data.csv -o m.rvr --column-type kind", "NAME=VALUE"),
+        ("predict model.rvr data.csv --column sort", "no column 'sort'"),
+        ("contacts model.rvr data.csv", "trained on an alignment"),
         ("fit data.csv -o m.rvr --label sort", "no column named 'sort'"),
         ("fit data.csv -o absent/m.rvr", "folder does not exist"),
         ("fit data.csv -o .", "is a folder"),
@@ -64,7 +70,7 @@ def test_sample(table, capsys):
         ("transform model.rvr data.csv -o data.csv", "an input"),
         ("transform model.rvr data.csv -o features.doc", "must end in"),
         ("score data.csv data.csv", "not a reverie model"),
-        ("score model.rvr model.rvr", "not .npy, .npz, IDX"),
+        ("score model.rvr model.rvr", "Cannot read model.rvr"),
         ("sample model.rvr -n 0", "n_samples"),
         ("info absent.rvr", "absent.rvr"),
     ],

@@ -70,7 +70,8 @@ def test_an_alignment(capsys):
     alignment = family(np.random.default_rng(0), 1000)
     reverie.write("family.fasta", alignment)
     run(
-        "fit family.fasta -o m.rvr --seed 0 --n-components 8 --hidden drelu --l1-squared 0.02 --n-iter 60 --batch-size 100"
+        "fit family.fasta -o m.rvr --seed 0 --n-components 8 --hidden drelu --l1-squared 0.02 "
+        "--n-iter 60 --batch-size 100"
     )
     run("contacts m.rvr family.fasta -o contacts.csv")
     assert sorted(pd.read_csv("contacts.csv")["first"][:2]) == [11, 13]

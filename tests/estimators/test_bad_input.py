@@ -26,13 +26,17 @@ def with_cell(value, fill=0.0):
         (np.empty((3, 0)), "auto", "0 feature"),
         (pd.DataFrame({"a": []}), "auto", "empty"),
         (with_cell(np.inf), "auto", "inf at row index 3, column index 1"),
+        (np.full((3, 2), np.nan), "auto", "Every value is missing"),
+        (scipy.sparse.csr_array(with_cell(np.nan)), "counts", r"\(NaN\) at row index 3"),
         (
-            scipy.sparse.csr_array(with_cell(np.nan)),
+            pd.DataFrame({"b": [*np.arange(40) / 3, "two"]}),
             "auto",
-            r"missing value \(NaN\) at row index 3",
+            "'two' at row index 40, column 'b'",
         ),
-        (pd.DataFrame({"a": [1, 2], "b": [1, "two"]}), "auto", "'two' at row index 1, column 'b'"),
-        (pd.DataFrame({"a": pd.array([1, None])}), "auto", "missing value.*column 'a'"),
+        (pd.DataFrame({"b": [1, "two"]}), "gaussian", "'two' at row index 1, column 'b'"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), "auto", "More than one column is named 'a'"),
+        (pd.DataFrame({"a": [f"v{n}" for n in range(100_000)]}), "auto", r"a \(identifier\)"),
+        (pd.DataFrame({"a": [1, 2]}), {"b": "real"}, "column 'b', which the data lack"),
         (with_cell(2), "bernoulli", "2 at row index 3, column index 1.*from 0 to 1"),
         (with_cell(0, fill=1), "spin", r"0 at row index 3.*-1 or \+1"),
         (with_cell(0.5), "categorical", "0.5 at row index 3.*whole codes"),
@@ -65,9 +69,8 @@ def test_bad_arguments(arguments, message):
 
 def test_changes_that_would_otherwise_pass_unseen(rng):
     frame = pd.DataFrame(rng.random((200, 3)), columns=[10, 20, 30])
-    rbm = RBM(2, n_iter=0).fit(frame)
-    with pytest.raises(ValueError, match="same order"):
-        rbm.transform(frame[[30, 20, 10]])
+    rbm = RBM(2, visible="bernoulli", n_iter=0).fit(frame)
+    np.testing.assert_array_equal(rbm.transform(frame[[30, 20, 10]]), rbm.transform(frame))
     with pytest.raises(ValueError, match="-99 at row index 0"):
         rbm.score(frame.mask(np.eye(200, 3, dtype=bool), -99)[:1])
     with pytest.raises(ValueError, match="cannot change n_components"):
@@ -103,6 +106,7 @@ def test_unfitted_or_the_wrong_columns(method, fitted):
         (lambda rbm: rbm.sample(10**12), "n_samples"),
         (lambda rbm: rbm.sample(given={"age": 1}), "'age'"),
         (lambda rbm: rbm.sample(given={0: 7}), "from 0 to 1"),
+        (lambda rbm: rbm.sample(given={0: 0.5}), "must be 0 or 1"),
         (lambda rbm: rbm.log_partition("guess"), "'guess'"),
         (
             lambda rbm: rbm.from_parameters(np.ones((2, 3)), np.ones(2), np.ones(2)),

@@ -1,15 +1,18 @@
 """Mixed tables with gaps, through the public interface."""
 
 import itertools
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 from scipy.special import logsumexp
 
 import reverie
 from reverie import RBM
+from reverie.forms.table import Table
 from tests.oracles import clusters, patients
 
 QUICK = {"n_components": 16, "n_iter": 150, "batch_size": 100, "random_state": 0}
@@ -160,7 +163,8 @@ def test_the_anomaly_threshold_keeps_its_rate_and_finds_odd_rows(rbm, rng):
 
 def test_polars_frames_give_the_same_and_come_back(rbm, gappy):
     frame = pl.from_pandas(gappy).with_columns(
-        pl.col("visits").cast(pl.Int32), pl.col("ward").cast(pl.Categorical)
+        pl.col("visits").cast(pl.Int32),
+        pl.col("ward").cast(pl.Enum(["west", "east", "burns", "none"])),
     )
     filled = rbm.impute(frame)
     assert filled.schema == frame.schema
@@ -199,3 +203,29 @@ def test_gaps_in_an_array_are_not_taken_for_zeros(visible, rng):
 def test_a_default_fit_of_a_small_table_with_gaps(whole, gappy):
     rbm = RBM(random_state=0).fit(gappy[:150])
     assert rbm.score(whole[150:]) > RBM(n_iter=0).fit(gappy[:150]).score(whole[150:]) + 0.2
+
+
+def test_decimals_and_numbers_held_as_text_keep_their_type(rng):
+    cents = [Decimal(f"{value:.2f}") for value in rng.gamma(2, 20, 100)]
+    frame = pd.DataFrame({"fee": cents, "paid": [Decimal("0.00"), Decimal("1.00")] * 50})
+    frame = frame.assign(
+        age=rng.integers(18, 90, 100).astype(str), dose=np.float32([0.1, 0.2, 0.3, 0.3] * 25)
+    )
+    rbm = RBM(**QUICK | {"n_iter": 0}).fit(frame)
+    assert not len(rbm._learned.encoding.incomplete(rbm._rows(frame)))
+    filled = rbm.impute(frame.mask(np.eye(100, 4, dtype=bool)))
+    assert filled.map(type).equals(frame.map(type))
+    assert filled["age"].str.isdecimal().all()
+    assert set(rbm.sample(3, given={"DOSE": 0.1}, n_steps=1)["dose"]) == {np.float32(0.1)}
+
+
+def test_many_columns_of_proportions_are_no_image(rng):
+    frame = pd.DataFrame(rng.beta(5, 5, (50, 64))).add_prefix("site")
+    assert Table.of(frame, "auto").uniform is None
+    assert Table.of((frame - 0.5).clip(0), "auto").uniform
+
+
+def test_the_gaps_of_a_sparse_matrix_are_filled_in_place(bits, fitted):
+    gappy = np.where(np.eye(*bits.shape)[::-1], np.nan, bits)
+    filled = fitted.impute(scipy.sparse.csr_array(gappy))
+    np.testing.assert_array_equal(filled.toarray(), fitted.impute(gappy))

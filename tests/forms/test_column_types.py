@@ -45,6 +45,18 @@ def pick(*values):
         ("x", pick(datetime.date(2020, 1, 1), datetime.date(2020, 1, 2)), "date"),
         ("x", pick(20200131, 20210203, 20220304).astype(int), "date"),
         ("x", np.full(N, np.nan), "empty"),
+        ("x", pick("AaBbCc", "AABBCC", "aabbcc"), "categorical"),
+        ("x", pick("1:10", "1:20", "1:40"), "categorical"),
+        ("treatment_id", pick(1, 2, 3).astype(int), "ordinal"),
+        (
+            "drug_name",
+            pick(*(f"drug {letter}" for letter in "abcdefghijklmnopqrstuvwxyz")),
+            "categorical",
+        ),
+        ("patient_name", pick("A B", "C D", "E F"), "identifier"),
+        ("contact", pick("a@example.org", "b@example.org", "c@example.org"), "identifier"),
+        ("Account No", rng.integers(10**7, 10**8, N), "identifier"),
+        ("notes", ["ok"] * 15 + ["ring back"], "text"),
     ],
 )
 def test_what_a_column_is_taken_for(name, cells, kind):
@@ -52,8 +64,8 @@ def test_what_a_column_is_taken_for(name, cells, kind):
 
 
 def test_remarks_among_categories_are_not_kept():
-    cells = pd.Series([*pick("none", "mild"), "rang Ann Smith about the result", "rare"])
-    assert described("notes", cells, "str").labels == ["mild", "none", "rare"]
+    cells = pd.Series([*pick("none", "mild"), "rang the ward about the result", "rare"])
+    assert described("pain", cells, "str").labels == ["mild", "none", "rare"]
 
 
 @pytest.mark.parametrize(

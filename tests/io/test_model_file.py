@@ -51,7 +51,7 @@ def test_a_saved_model_holds_no_training_row(rng, tmp_path):
 def test_files_of_every_format_version_open(path):
     expected = json.loads((FORMATS / "expected.json").read_text())[path.name]
     rbm = reverie.load(path)
-    rows = pd.DataFrame(expected["rows"], columns=rbm.feature_names_in_)
+    rows = pd.DataFrame(expected["rows"], columns=getattr(rbm, "feature_names_in_", None))
     np.testing.assert_allclose(rbm.score_samples(rows), expected["scores"], atol=1e-3)
     assert list(rbm.sample(2)) == list(rows)
 
@@ -69,7 +69,7 @@ def test_the_present_version_has_such_a_file():
         (lambda whole: b"", "not a reverie model"),
         (lambda whole: b"1,0,1\n" * 20, "not a reverie model"),
         (lambda whole: safetensors.numpy.save({"w": np.ones(2)}), "not a reverie model"),
-        (lambda whole: whole.replace(rb"version\": 1", rb"version\": 9"), "version 9.*Upgrade"),
+        (lambda whole: whole.replace(rb"version\": 2", rb"version\": 9"), "version 9.*Upgrade"),
     ],
 )
 def test_spoilt_files(spoil, message, saved):

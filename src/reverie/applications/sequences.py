@@ -1,6 +1,7 @@
 """What a model of an alignment tells of mutations and contacts."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -63,6 +64,12 @@ def mutation_effects(
                 )
             else:
                 codes[row, site] = form.letters.index(found[3])
+    if not modelled.all():
+        warnings.warn(
+            f"{(~modelled).sum():,} mutants, such as {names[modelled.argmin()]}, are at positions "
+            f"that the model lacks; it has {form.positions[0]} to {form.positions[-1]}.",
+            stacklevel=2,
+        )
     energies = model.free_energy(Alignment.from_codes(codes, form.letters))
     effects = np.where(modelled, energies[-1] - energies[:-1], np.nan)
     return pd.Series(effects, pd.Index(names, name="mutant"), name="effect")

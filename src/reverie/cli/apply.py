@@ -90,6 +90,8 @@ def impute(
     from reverie.io.gaps import write_filled
 
     estimator, table = opened(model, data, output, key)
+    if data.is_dir():
+        raise ValueError(f"{data} is a folder of images or texts, which have no missing cells.")
     check_kind(output, table)
     if n_draws is not None and output is None:
         raise ValueError("--n-draws writes several files, so it needs --output.")
@@ -115,10 +117,9 @@ def predict(
     estimator, table = opened(model, data, output, key)
     with blaming(data):
         shares = estimator.column_proba(table, column)
-    values, shares = (
-        np.array(getattr(shares, "columns", range(shares.shape[1]))),
-        np.asarray(shares),
-    )
+    form, encoding = estimator._learned.form, estimator._learned.encoding
+    values = np.array(getattr(shares, "columns", encoding.outcomes(form.position(column))))
+    shares = np.asarray(shares)
     columns = {f"p({value})": own for value, own in zip(values, shares.T, strict=True)}
     if not output or kinds.suffix(output) not in (".npy", *kinds.CONTAINERS):
         columns = {column: values[shares.argmax(1)], **columns}

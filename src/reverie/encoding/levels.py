@@ -52,9 +52,11 @@ class Levels(Encoding):
         described: list[tuple] = []
         for cells, kind, n in zip(rows.matrix.T, types, n_labels, strict=True):
             seen = cells[(cells != UNSEEN if n else True) & (cells == cells)].astype(np.float64)
-            values, counts = np.unique(np.append(seen, np.arange(n)), return_counts=True)
             ordered, exact = kind not in ("binary", "categorical"), kind not in ("count", "real")
-            exact |= kind == "count" and np.ptp(values) < min(most, len(seen) / 4)
+            listed = np.arange(n)
+            if kind == "count" and np.ptp(seen) < min(most, len(seen) / 4):
+                exact, listed = True, np.arange(seen.min(), seen.max())
+            values, counts = np.unique(np.append(seen, listed), return_counts=True)
             step = 0.0 if exact else resolution(values)
             if exact:
                 bins = Bins(values, values, values, counts / counts.sum())
@@ -103,15 +105,6 @@ class Levels(Encoding):
             raise ValueError(
                 f"given has {value:.10g} for {row.name(column)}; it must be {allowed}."
             )
-
-    def thawed(self, rows: Rows) -> "Levels":
-        reason = "it is a new category, which needs a new fit"
-        for span, block in rows.blocks():
-            for row, column in np.argwhere((block == UNSEEN) & self.coded)[:1]:
-                raise ValueError(
-                    f"Cannot learn row index {span.start + row}, {rows.name(column)}: {reason}."
-                )
-        return self
 
     def encode(self, block: np.ndarray, out: NDArray[np.float32] | None = None) -> Any:
         return super().encode(self._levels(block)[:, self._order], out)

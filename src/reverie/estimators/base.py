@@ -58,10 +58,14 @@ def load(path: PathLike) -> Any:
         raise ValueError(f"{path} holds a {name}, which this release lacks. Upgrade reverie.")
     parameters = description["parameters"].items()
     estimator = kind(
-        **{n: dict(value) if isinstance(value, list) else value for n, value in parameters}
+        **{n: _mapping(value) if isinstance(value, list) else value for n, value in parameters}
     )
     estimator._import(description["state"], arrays)
     return estimator
+
+
+def _mapping(pairs: list[list[Any]]) -> dict[Any, Any]:
+    return {tuple(key) if isinstance(key, list) else key: value for key, value in pairs}
 
 
 def draw_seed(random_state: Any) -> int:

@@ -55,6 +55,7 @@ def partial_fit(
         (energy, learned), first_rows = fitted, None
         _check_unchanged(rbm, learned)
         learned.encoding.check(rows := learned.form.rows(X))
+        learned.form.check_learnable(rows)
         encoding, seed = learned.encoding.thawed(rows), learned.seed
         if encoding is not learned.encoding:
             floor: Any = {"min_log_variance": encoding.blank.min_log_variance}

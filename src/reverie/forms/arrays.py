@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse
 
 from reverie.encoding.base import Encoding
 from reverie.encoding.kinds import uniform_encoding
 from reverie.encoding.rows import Rows, Weights
 from reverie.forms.base import Form, cast, lacking
+from reverie.io.alignment import Alignment
+from reverie.io.documents import Documents
 from reverie.training.batches import Indices
 
 
@@ -25,6 +26,8 @@ class Plain(Form):
         return tuple(self.row_shape)
 
     def rows(self, X: Any, without: int | None = None) -> Rows:
+        if isinstance(X, Alignment | Documents):
+            raise ValueError("This model was trained on numbers, and not on sequences or texts.")
         rows = table.rows(X) if (table := _table(X)) else Rows.of(X)
         check_width(rows.n_columns, math.prod(self.shape))
         return rows
@@ -40,9 +43,15 @@ class Plain(Form):
         if table := _table(X):
             return table.replaced(X, which, numbers)
         rows = Rows.of(X)
+        if rows.sparse:  # its gaps are among its stored cells
+            out = rows.matrix.copy()
+            gaps = np.flatnonzero(out.data != out.data)
+            row = np.searchsorted(which, np.searchsorted(out.indptr, gaps, "right") - 1)
+            out.data[gaps] = numbers[row, out.indices[gaps]]
+            return out
         out = np.array(rows[:])
         out[which] = cast(np.where(numbers == numbers, numbers, out[which]), out.dtype)
-        return scipy.sparse.csr_array(out) if rows.sparse else out.reshape(len(out), *rows.shape)
+        return out.reshape(len(out), *rows.shape)
 
     def like(self, X: Any, numbers: np.ndarray) -> Any:
         if is_frame(X):

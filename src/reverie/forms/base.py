@@ -76,6 +76,9 @@ class Form(ABC):
         """How much each training row counts, if the user does not say."""
         return None
 
+    def check_learnable(self, rows: Rows) -> None:  # noqa: B027
+        """Refuse further training rows that hold something for which there is no unit."""
+
     def facts(self) -> dict[str, str]:
         """What a user should know of how the data were read."""
         return {}

@@ -17,10 +17,15 @@ TYPES = ("binary", "categorical", "ordinal", "count", "real", "ignore")
 _SYNONYMS = {"bernoulli": "binary", "spin": "binary", "gaussian": "real", "counts": "count"}
 _MOST_LABELS = 256
 _FEW = 24
-_ID = re.compile(
-    r"(^|[\W_])(?i:id|uuid|guid|ssn|mrn|barcode|e?-?mail|phone)$|[a-z]I[dD]$|^(?i:id)[\W_]"
+_PERSON = r"patient|subject|participant|customer|client|person|user|member|student|employee|account"
+# These read a column's name as lower-case words with spaces between.
+_ID = re.compile(r"(^| )(id|uuid|guid|barcode)$|^id ")
+_PERSONAL = re.compile(
+    rf"(^| )(ssn|mrn|e ?mail|(tele)?phone)( |$)|^((first|last|full|sur) ?)?name$"
+    rf"|(^| )({_PERSON})( ?(name|id|no|nr|num|number|code))?$"
 )
-_NAME = re.compile(r"(?i)name$|^index$|^unnamed: 0$")
+_NUMBERED = re.compile(r"(name|(^| )(no|nr|number))$|^index$|^unnamed 0$")
+_REMARKS = re.compile(r"(^| )(note|comment|remark)s?$")
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d|\d{4}-(0\d|1[012])$|\d\d?[-/.] ?\d\d?[-/.] ?\d\d|\d\d?:\d\d"
     r"|\d\d?(st|nd|rd|th|\.)?[ -][^\W\d]{3,9}[ ,.-]+\d\d"
@@ -42,25 +47,33 @@ def described(name: Any, cells: pd.Series, dtype: str, wanted: Any = "auto") -> 
         return replace(column, type="empty")
     listed = isinstance(cells.dtype, pd.CategoricalDtype)
     if listed and cells.cat.ordered and wanted in ("auto", "ordinal") and len(values) <= _FEW:
-        return replace(
-            column, labels=[plain(each) for each in cells.cat.categories if each in set(values)]
-        )
+        labels = [plain(each) for each in cells.cat.categories if each in set(values)]
+        return _with_categories(replace(column, labels=labels), cells)
     kind = wanted
     if wanted == "auto":
         numeric = ~np.isnan(numbers)
         # A few words among many numbers are mistakes, which `Column.numbers` reports.
-        mostly = numeric.sum() > _FEW and counts[numeric].sum() > 0.8 * counts.sum()
+        mostly = numeric.sum() > _FEW and (~numeric).sum() <= max(5, len(values) / 50)
+        title = " ".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", str(name))).lower()
         if (numeric.all() or mostly) and not listed and not _are_codes(values[~numeric]):
-            kind = _number_type(str(name), numbers[numeric], counts[numeric])
+            kind = _number_type(title, numbers[numeric], counts[numeric])
         else:
-            kind = _word_type(str(name), values, counts)
+            kind = _word_type(title, values, counts)
     column = replace(column, type=kind)
     if kind in ("binary", "categorical"):
         order = list(cells.cat.categories) if listed else None
-        return _labelled(column, values, counts, order, automatic=wanted == "auto")
+        column = _labelled(column, values, counts, order, automatic=wanted == "auto")
+        return _with_categories(column, cells) if listed and column.modelled else column
     if wanted != "auto":
         _check_numbers(column, numbers)
     return column
+
+
+def _with_categories(column: Column, cells: pd.Series) -> Column:
+    """Remembering the dtype's unused categories too, unless they are many and may be private."""
+    categories = list(map(plain, cells.cat.categories))
+    few = not column.pruned and len(categories) <= _MOST_LABELS
+    return replace(column, categories=categories if few else None)
 
 
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -76,14 +89,20 @@ def _are_codes(words: np.ndarray) -> bool:
     return any(str(word).strip().isdecimal() for word in words[:100])
 
 
+def _names_an_identifier(name: str, counts: np.ndarray) -> bool:
+    """A few codes that recur, such as those of treatments, are categories whatever their name."""
+    few = len(counts) <= 8 and counts.min() > 1
+    return len(counts) > 2 and bool(_PERSONAL.search(name) or (_ID.search(name) and not few))
+
+
 def _number_type(name: str, numbers: np.ndarray, counts: np.ndarray) -> str:
     n_distinct, whole = len(numbers), bool(is_whole(numbers).all())
     if n_distinct <= 2:
         return "binary"
-    low, high, unique = numbers.min(), numbers.max(), counts.max() == 1
+    low, high, unique = numbers.min(), numbers.max(), n_distinct > 0.95 * counts.sum()
     if whole:
         serial = n_distinct >= 20 and (high - low < 1.5 * n_distinct or 1e8 <= low > high / 10)
-        if _ID.search(name) or (unique and (serial or _NAME.search(name))):
+        if _names_an_identifier(name, counts) or (unique and (serial or _NUMBERED.search(name))):
             return "identifier"
         month, day = divmod(numbers % 10_000, 100)
         if 1.9e7 < low < high < 2.1e7 and ((abs(month - 6.5) < 6) & (abs(day - 16) < 16)).all():
@@ -98,18 +117,27 @@ def _number_type(name: str, numbers: np.ndarray, counts: np.ndarray) -> str:
 def _word_type(name: str, values: np.ndarray, counts: np.ndarray) -> str:
     n_distinct, n_cells = len(values), counts.sum()
     texts = [str(value).strip() for value in values[:200]]
-    if sum(bool(_DATE.match(text)) for text in texts) > 0.8 * len(texts):
+    # A few values such as 1:20 are more likely titres than times.
+    dated = n_distinct > 12 or all(re.search(r"\d{4}|\d[-/.]\w+[-/.]\d", text) for text in texts)
+    if dated and sum(bool(_DATE.match(text)) for text in texts) > 0.8 * len(texts):
         return "date"
     wordy = np.mean([text.count(" ") for text in texts]) >= 3
     covered = np.sort(counts[counts > 1])[::-1][:_MOST_LABELS].sum()
     scattered = 2 * covered < n_cells and (
         n_distinct >= 10 or covered == 0 < n_distinct - 2 or wordy
     )
-    coded = sum(bool(re.search(r"\d{3}|@", text)) for text in texts) > 0.9 * len(texts)
-    crowd = n_distinct > max(n_cells / 30, _FEW)  # of people or things that each recur a little
-    if scattered or (crowd and (coded or wordy or _NAME.search(name))):
+    coded = sum(bool(re.search(r"\d{3}", text)) for text in texts) > 0.9 * len(texts)
+    mailed = sum(bool(re.search(r"\w@\w", text)) for text in texts) > len(texts) / 2
+    if _REMARKS.search(name) and counts.min() == 1:
+        return "text"
+    if (
+        scattered
+        or mailed
+        or (coded and n_distinct > _FEW)
+        or (wordy and n_distinct > max(n_cells / 30, _FEW))
+    ):
         return "text" if wordy else "identifier"
-    return "identifier" if n_distinct > 2 and _ID.search(name) else "categorical"
+    return "identifier" if _names_an_identifier(name, counts) else "categorical"
 
 
 def _labelled(
@@ -117,7 +145,12 @@ def _labelled(
 ) -> Column:
     keys = [key(value) for value in values]
     # Yes and YES are one answer, but AA and aa are two genotypes.
-    if automatic and any(len(set(filter(str.isalpha, each.casefold()))) > 2 for each in keys):
+    lettered = any(len(set(filter(str.isalpha, each.casefold()))) > 2 for each in keys)
+    if (
+        automatic
+        and lettered
+        and not all(re.fullmatch(r"(?i)(([a-z])\2\W*)+", each) for each in keys)
+    ):
         keys = [each.casefold() for each in keys]
     table = pd.DataFrame({"key": keys, "value": np.fromiter(values, object), "count": counts})
     groups = table.sort_values("count", ascending=False, kind="stable").groupby("key", sort=False)
@@ -125,7 +158,9 @@ def _labelled(
     if automatic:
         # Many labels that occur once are names or remarks, and must not be kept.
         once = table["count"] == 1
-        private = once & ((once.sum() >= 10) | (table.index.str.count(" ") >= 3))
+        spaces = 1 if once.sum() >= 3 and once.mean() > 0.5 else 3
+        private = once & ((once.sum() >= 10) | (table.index.str.count(" ") >= spaces))
+        column = replace(column, pruned=bool(private.any() or len(table) > _MOST_LABELS))
         table = table[~private].nlargest(_MOST_LABELS, "count")
         if table.empty:
             return replace(column, type="text")

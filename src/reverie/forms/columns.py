@@ -21,12 +21,17 @@ class Column:
     type: str
     dtype: str
     labels: list[Any] | None = None  # if the numbers are indices of these
+    categories: list[Any] | None = None  # those of its dtype
+    pruned: bool = False  # rare labels were dropped
 
     @property
     def modelled(self) -> bool:
         return self.type not in LEFT_OUT
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
+        if self.type == "ordinal" and self.labels is None and cells.dtype == np.float32:
+            codes, found = pd.factorize(cells.to_numpy())  # 0.1 must be the 0.1 that users type
+            return np.append(found.astype(str).astype(np.float64), np.nan)[codes]
         if self.labels is None and cells.dtype.kind in "biuf":
             return cells.to_numpy(np.float64, na_value=np.nan)
         codes, distinct = factorize(cells)
@@ -35,7 +40,7 @@ class Column:
             row = int(np.flatnonzero(codes == np.isnan(found).argmax())[0])
             raise ValueError(
                 f"Found {distinct[codes[row]]!r} at row index {row}, column {self.name!r}: "
-                "the column must hold numbers."
+                "the column holds numbers, so mend the cell or set the column's type."
             )
         return np.append(found, np.nan)[codes]
 

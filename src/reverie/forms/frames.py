@@ -1,6 +1,7 @@
 """Data frames of any library, seen as pandas columns."""
 
 from collections import Counter
+from decimal import Decimal
 from typing import Any
 
 import narwhals as nw
@@ -12,6 +13,7 @@ from reverie.forms.base import cast
 from reverie.training.batches import Indices
 
 _DTYPES = {name.lower(): getattr(nw.dtypes, name) for name in dir(nw.dtypes)} | {"bool": nw.Boolean}
+_SETTINGS = ("time_unit", "time_zone", "precision", "scale")
 
 
 class Frame:
@@ -56,8 +58,10 @@ class Frame:
             dtype = self.column(at).dtype
             return "ordered" if getattr(dtype, "ordered", False) else str(dtype)
         dtype = self._own[:, at].dtype
-        time = isinstance(dtype, nw.Datetime)
-        return " ".join([type(dtype).__name__, *time * [getattr(dtype, "time_unit", "")]])
+        settings = (getattr(dtype, name, None) for name in _SETTINGS)
+        return " ".join(
+            [type(dtype).__name__, *(str(each) for each in settings if each is not None)]
+        )
 
     def replaced(self, changes: dict[int, tuple[Indices, np.ndarray]]) -> Any:
         """A copy in which some rows of some columns have new values."""
@@ -69,6 +73,8 @@ class Frame:
         columns = []
         for at, (rows, values) in changes.items():
             old = self._own[:, at]
+            if old.dtype == nw.String and values.dtype.kind == "f":
+                values = np.char.mod("%.15g", values)
             new = nw.new_series(old.name, values.tolist(), backend=self._own.implementation)
             unknown = (
                 old.null_count() == len(old) and old.dtype.is_numeric() != new.dtype.is_numeric()
@@ -85,34 +91,42 @@ def build(library: str, columns: dict[Any, tuple[np.ndarray, str, Any]], index: 
         frame = frame if index is None else frame.set_axis(index)
         return frame if library == "pandas" else frame.to_numpy()
     backend: Any = nw.Implementation.from_string(library)
-    series = {}
+    series = []
     for name, (values, dtype, labels) in columns.items():
-        kind, *arguments = dtype.lower().split()
-        own = nw.new_series(str(name), values.tolist(), backend=backend)
+        kind, *settings = dtype.split()
+        own, kind = nw.new_series(str(name), values.tolist(), backend=backend), kind.lower()
         if kind in ("enum", "categorical"):
             own = own.cast(nw.String).cast(
                 nw.Enum(labels) if kind == "enum" and labels else nw.Categorical
             )
-        elif kind not in ("unknown", "object", "list", "array", "struct", "decimal"):
+        elif kind not in ("unknown", "object", "list", "array", "struct"):
             rounded = own.round() if "int" in kind and own.dtype.is_float() else own
-            own = rounded.cast(_DTYPES[kind](*arguments))
-        series[str(name)] = own
-    return nw.from_dict(series, backend=backend).to_native()
+            own = rounded.cast(_DTYPES[kind](*(int(x) if x.isdecimal() else x for x in settings)))
+        series.append(own)
+    return series[0].to_frame().with_columns(series[1:]).to_native()
 
 
 def plain(value: Any) -> Any:
     """A name or a label as a JSON value."""
     value = value.item() if isinstance(value, np.generic) else value
+    value = float(value) if isinstance(value, Decimal) else value
     return value if isinstance(value, str | int | float) else str(value)
 
 
 def _pandas(values: np.ndarray, dtype: str, labels: Any) -> pd.Series:
     if dtype in ("category", "ordered"):
         return pd.Series(pd.Categorical(values, labels, ordered=dtype == "ordered"))
-    wanted = pd.api.types.pandas_dtype(dtype)
+    try:
+        wanted = pd.api.types.pandas_dtype(dtype)
+    except (TypeError, NotImplementedError):  # pandas cannot parse the names of nested types
+        return pd.Series(values)
     if values.dtype.kind == "f" and wanted.kind in "biu":
-        values = cast(values, getattr(wanted, "numpy_dtype", wanted))
+        values = cast(values, _numpy_type(wanted))
     return pd.Series(values, dtype=values.dtype).astype(wanted)
+
+
+def _numpy_type(dtype: Any) -> Any:
+    return getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
 
 
 def _put(cells: pd.Series, rows: Indices, values: np.ndarray) -> pd.Series:
@@ -120,9 +134,11 @@ def _put(cells: pd.Series, rows: Indices, values: np.ndarray) -> pd.Series:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.cat.add_categories(pd.Index(values).difference(cells.cat.categories))
     elif values.dtype.kind == "f" and cells.dtype.kind in "biuf":
-        values = cast(values, getattr(cells.dtype, "numpy_dtype", cells.dtype))
-    elif values.dtype.kind == "f" and isinstance(cells.dtype, pd.StringDtype):
-        values = np.char.mod("%.15g", values)
+        values = cast(values, _numpy_type(cells.dtype))
+    elif values.dtype.kind == "f":  # numbers held as text, decimals or Python's own
+        kind = type(next(iter(cells.dropna()), "" if cells.dtype != object else 0.0))
+        if kind in (str, Decimal) or (kind is int and (values % 1 == 0).all()):
+            values = np.array([kind(f"{value:.15g}") for value in values], object)
     try:
         cells.iloc[rows] = values if values.dtype != object else values.tolist()
     except (TypeError, ValueError):  # as when a column of words is all NaN, and so has floats

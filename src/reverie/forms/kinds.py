@@ -23,7 +23,9 @@ _SEQUENCE = re.compile(r"[A-Za-z.*-]+")
 
 def form_of(X: Any, visible: Any) -> Form:
     if are_texts(X):
-        if isinstance(X, Documents) or not all(map(_SEQUENCE.fullmatch, X)):
+        if isinstance(X, Documents) or not all(
+            isinstance(x, str) and _SEQUENCE.fullmatch(x) for x in X
+        ):
             return Words.of(X)
         X = Alignment(X)
     if isinstance(X, Alignment):

@@ -1,5 +1,6 @@
 """Frames, whose columns are known by name and each have a type."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -69,7 +70,10 @@ class Table(Form):
         if visible == "categorical":
             suits = rows.extent.low >= 0 and rows.extent.high < 256 and rows.all(is_whole)
         else:
-            pixels = len(kept) >= _PIXELS and Bits.suits(rows)
+            # Pixels are numbered and not named, and many are black; proportions seldom are zero.
+            numbered = len({re.sub(r"\d+", "", str(name)) for name in self.names}) == 1
+            pixels = len(kept) >= _PIXELS and numbered and Bits.suits(rows)
+            pixels = pixels and (rows.extent.high > 1.5 or (rows[:1000] == 0).mean() > 0.1)
             suits = pixels or Spins.suits(rows) or rows.all(lambda x: (x == 0) | (x == 1))
         return table if suits else self
 
@@ -105,10 +109,14 @@ class Table(Form):
         exact = {name: at for at, name in enumerate(frame.names)}
         loose = {str(name).strip().casefold(): at for name, at in exact.items()}
         found = [exact.get(n, loose.get(str(n).strip().casefold(), -1)) for n in self.names]
-        unnamed = [names == list(range(len(names))) for names in (frame.names, self.feature_names)]
-        if frame.library == "numpy" or (max(found) < 0 and any(unnamed)):
+        unnamed = frame.names == list(range(len(frame.names)))
+        numbered = all(isinstance(name, int) for name in self.names)
+        by_position = frame.library == "numpy" or (max(found) < 0 and (unnamed or numbered))
+        if by_position or (unnamed and numbered and len(frame.names) <= len(found)):
             if len(frame.names) == len(found):
                 return list(range(len(found)))
+            if without is not None and len(frame.names) == len(found) - 1:
+                return [at - (at > without) for at in range(len(found))]
             check_width(len(frame.names), len(self.columns))
             return [at for at, column in enumerate(self.columns) if column.modelled]
         taken = {exact.get(name) for name in self.names}
@@ -124,6 +132,17 @@ class Table(Form):
         types = [column.type for column in self.modelled]
         return Levels.of(rows, types, [len(column.labels or ()) for column in self.modelled])
 
+    def check_learnable(self, rows: Rows) -> None:
+        for position, column in enumerate(self.modelled):
+            unseen = (rows.matrix[:, position] == UNSEEN) & bool(
+                column.labels and not column.pruned
+            )
+            if unseen.any():
+                raise ValueError(
+                    f"Cannot learn row index {unseen.argmax()}, column {column.name!r}: "
+                    "it is a new category, which needs a new fit."
+                )
+
     def new(self, numbers: np.ndarray, *, means: bool = False) -> Any:
         """Columns that are left out are blank, or numbered from 0 if their type has no blank."""
         by_column, columns = iter(numbers.T), {}
@@ -136,7 +155,7 @@ class Table(Form):
                 values = np.arange(len(numbers), dtype=np.float64)
             else:
                 values = np.full(len(numbers), None)
-            columns[column.name] = values, dtype, column.labels
+            columns[column.name] = values, dtype, column.categories or column.labels
         return build(self.library, columns)
 
     def replaced(self, X: Any, which: Indices, numbers: np.ndarray) -> Any:
@@ -148,9 +167,10 @@ class Table(Form):
 
     def position(self, column: Any) -> int:
         names = self.feature_names
-        texts = list(map(str, names))
-        if column not in names and str(column) in texts:
-            column = names[texts.index(str(column))]
+        if column not in names:
+            column = {str(name).casefold(): name for name in names}.get(
+                str(column).casefold(), column
+            )
         if column not in names and isinstance(column, int) and 0 <= column < len(names):
             column = names[column]
         if column not in names:

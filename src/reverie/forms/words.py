@@ -7,8 +7,9 @@ import numpy as np
 
 from reverie.encoding.counts import Counts
 from reverie.encoding.rows import Rows, Weights
-from reverie.forms.arrays import check_width
+from reverie.forms.arrays import check_width, is_frame
 from reverie.forms.base import Form, lacking
+from reverie.io.alignment import Alignment
 from reverie.io.documents import Documents
 from reverie.training.batches import Indices
 
@@ -26,7 +27,7 @@ class Words(Form):
         """The words in the most texts. One that a single text has may be private, and is no use."""
         try:
             counter = _counter(stop_words="english", min_df=2, max_features=_N_WORDS, binary=True)
-            return cls(counter.fit(texts).get_feature_names_out().tolist())
+            return cls(counter.fit(_texts(texts)).get_feature_names_out().tolist())
         except ValueError:
             raise ValueError("No word occurs in more than one of the texts.") from None
 
@@ -39,7 +40,15 @@ class Words(Form):
         return self.words
 
     def rows(self, X: Any, without: int | None = None) -> Rows:
-        rows = Rows.of(_counter(vocabulary=self.words).transform(X) if are_texts(X) else X)
+        if isinstance(X, Alignment):
+            raise ValueError("This model was trained on texts, and not on sequences.")
+        if is_frame(X):
+            if absent := set(self.words) - set(X.columns):
+                raise ValueError(
+                    f"The data lack the column {min(absent)!r}, which the model needs."
+                )
+            X = X[self.words]
+        rows = Rows.of(_counter(vocabulary=self.words).transform(_texts(X)) if are_texts(X) else X)
         check_width(rows.n_columns, len(self.words))
         return rows
 
@@ -67,7 +76,12 @@ class Words(Form):
 
 def are_texts(X: Any) -> bool:
     flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
-    return flat and len(X) > 0 and all(isinstance(each, str) for each in X)
+    return flat and any(isinstance(each, str) for each in X)
+
+
+def _texts(X: Any) -> list[str]:
+    """A missing text is an empty one."""
+    return [each if isinstance(each, str) else "" for each in X]
 
 
 def _counter(**options: Any) -> Any:

@@ -72,7 +72,7 @@ def explore(seed: Seed, path: Path) -> np.ndarray:
     """A party that has settled into modes from random starts, which the data need not lie near."""
     party = np.array(path.base_sample(key_from((*seed, 0)), N_SCOUTS))
     if party.shape[1] <= _MOST_CLIMBED and (path.base_hidden.n_values == 2).all():
-        ends = np.float32([[0], [1]]) + np.zeros_like(party[:1])
+        ends = np.arange(2, dtype=np.float32)[:, None] + 0 * party[:1]
         n_flips = np.array(_FLIPS_PER_UNIT * party.shape[1], np.int32)
         climbed = _climb(key_from((*seed, 1)), path.model, path.base_hidden.spell(ends), n_flips)
         party[::2] = climbed[::2]
