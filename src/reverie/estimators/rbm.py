@@ -37,14 +37,15 @@ class RBM(FittedRBM):
         array, values in [0, 1] and images of bytes are Bernoulli, -1/+1 is spin, sparse whole
         numbers are word counts, and other numbers are Gaussian. A dict sets the types of some
         columns: binary, categorical, ordinal, count, real, ignore, or a list of labels in order.
-    hidden : {"auto", "bernoulli", "spin", "gaussian", "drelu", "noisy_relu"}
-        Kind of the hidden units; Bernoulli by default.
+    hidden : {"auto", "bernoulli", "spin", "gaussian", "mixed", "drelu", "noisy_relu"}
+        Kind of the hidden units. By default Bernoulli, but for a table an eighth are Gaussian
+        ("mixed").
     method : {"auto", "cd", "pcd", "jumps", "pt"}
         Where the model's samples come from: chains started at the data (cd), persistent chains
         (pcd), or those with mode jumps or parallel tempering. The default has jumps, and also
         tempering for small models when n_iter is "auto".
     gibbs_steps : int or "auto"
-        Gibbs sweeps for each update. By default 1, or 3 where the default method tempers.
+        Gibbs sweeps for each update. By default 1, or 2 where the default method tempers.
     optimizer : {"auto", "rmsprop", "adam", "sgd"} or optax.GradientTransformation
         By default RMSProp, or SGD if learning_rate is a number.
     learning_rate : float or "auto"
@@ -53,8 +54,8 @@ class RBM(FittedRBM):
         Whether the rate falls linearly to zero. By default it does so over the whole run, but with
         SGD over the last quarter, and with an Optax optimizer not at all.
     batch_size : int or "auto"
-        Rows in an update, and number of chains. By default 100, but 10 with SGD, and fewer in a
-        run too short for 1,000 updates.
+        Rows in an update, and number of chains. By default 100, but 200 where the default method
+        tempers, 10 with SGD, and fewer in a run too short for 1,000 updates.
     n_iter : int or "auto"
         Exact number of epochs. By default the length follows from the data's shape, and held-out
         rows guard against overfitting and collapse.
@@ -63,7 +64,7 @@ class RBM(FittedRBM):
         follows from the data, or no penalty with SGD.
     l1_squared : float or "auto"
         Coefficient of a penalty on the square of each hidden unit's L1 norm, which makes the
-        weights sparse. By default none.
+        weights sparse. By default 0.1 for dReLU units on an alignment, and else none.
     max_identity : float or None
         Sequences that agree at more than this share of an alignment's sites split one weight,
         unless sample_weight is given.
@@ -153,7 +154,7 @@ class RBM(FittedRBM):
         n_iter: int | Literal["auto"] = "auto",
         weight_decay: float | Literal["auto"] = "auto",
         l1_squared: float | Literal["auto"] = "auto",
-        max_identity: float | None = 0.9,
+        max_identity: float | None = 0.8,
         sparsity_target: float | None = None,
         sparsity_cost: float = 5.0,
         max_time: float | None = None,

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,6 +30,7 @@ from reverie.training.split import split
 from reverie.training.watch import Score, Watch
 
 _ADAPT_EVERY = 0.02  # as a share of the run
+_SPARES_A_CORE = 1 << 20  # weights
 
 
 def fit(
@@ -73,7 +75,7 @@ def fit(
     with History("Training", bool(rbm.verbose)) as history:
         job = Fit(run, history, None if recipe.hidden == "noisy_relu" else judge, recipe.persistent)
         if recipe.heavy_tailed and recipe.weight_decay:
-            job.prior = Prior(recipe.weight_decay)
+            job.prior = Prior(recipe.weight_decay, related=residues)
         if recipe.watched:
             job.watched(all_batches)
         else:
@@ -126,6 +128,13 @@ class Fit:
             self.history.record(self.run.n_epochs, measures)
 
     def watched(self, all_batches: Batches | None) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            if self.run.state.model.weights.size <= _SPARES_A_CORE:
+                # A check whose result is not used, so that its code compiles while training runs.
+                pool.submit(self._score, _faint(self.run.state, 0.1), 0)
+            self._watch(all_batches)
+
+    def _watch(self, all_batches: Batches | None) -> None:
         assert self.judge is not None
         run, earlier = self.run, jax.device_get(self.run.state.model)
         baseline, fallback = self._score(_faint(run.state, 0), 1), _faint(run.state, 0.1)
@@ -174,7 +183,7 @@ class Fit:
         assert self.judge is not None
         path = jax.device_get(state.model).path()
         effort = care * max(int(self.run.step / max(self.run.progress, 0.2)) // 64, 64)
-        return self.judge.score(path, self.atlas(state, path), effort)
+        return self.judge.score(path, self.atlas(state, path), max(effort, 1))
 
 
 def _faint(state: LearnerState, share: float) -> LearnerState:

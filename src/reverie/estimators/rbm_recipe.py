@@ -21,6 +21,7 @@ _SMALL = 100_000  # models that cost no more than this can afford better-mixing 
 _WORK = 6e9  # the most updates in a run of automatic length, times the number of weights
 FULL_STEPS = 12_000
 _COSTLY_STEPS = 8000
+_MOST_RESIDUE_WEIGHTS = 1e6  # a family has far fewer sequences than a long model has weights
 _RUNGS = 8
 _SCHEDULES = {"linear": 1.0, "constant": 0.0}
 _NARROW_STEPS = 500
@@ -65,7 +66,6 @@ class Recipe:
         """From an estimator's parameters."""
         encoding, n_rows, n_effective = data[:3]
         counts, table = encoding.kind == "counts", encoding.kind == "table"
-        lettered = table or encoding.kind == "categorical"
         hidden = _unless_auto(rbm.hidden, "mixed" if table else "bernoulli")
         binary, normalised = hidden in ("bernoulli", "spin", "mixed"), hidden != "noisy_relu"
         n_iter = 1 if data.streamed else rbm.n_iter
@@ -82,19 +82,17 @@ class Recipe:
         batch_size = max(each for each in (10, 20, 50, 100) if each <= max(updates, 10))
         batch_size = _unless_auto(rbm.batch_size, 10 if plain else 200 if thorough else batch_size)
         per_step = min(batch_size, n_rows)
-        most = _COSTLY_STEPS if thorough or lettered else FULL_STEPS
-        n_steps = int(np.clip(min(200 * n_effective**0.5, _WORK / size), 1000, most))
+        n_steps = _n_steps(data, size, thorough)
         n_passed = max(n_steps * per_step, 2 * n_rows) if automatic else n_iter * n_rows
         # Under a time limit, a huge n_iter says nothing of how long the run will be.
         planned = min(n_passed / per_step, FULL_STEPS if rbm.max_time else math.inf)
+        rate = _adaptive_rate(encoding, n_hidden, batch_size // (1 + thorough), planned)
         if plain:
             rate = 0.1 if binary and encoding.kind not in ("gaussian", "counts") else 0.01
         elif custom:
             rate = 1.0
-        else:
-            n_active = getattr(encoding, "length", encoding.n_columns)
-            rate = _adaptive_rate(n_active * n_hidden, batch_size // (1 + thorough), planned)
-            rate *= (1 if binary else 0.5) * (0.6 if encoding.kind == "categorical" else 1)
+        elif not binary:
+            rate /= 2
 
         sweeps = _unless_auto(rbm.gibbs_steps, 2 if thorough else 1)
         jump_rate = np.array(0.5 if small and not table else 0.125, np.float32)
@@ -118,7 +116,8 @@ class Recipe:
             rate_decay=_SCHEDULES.get(rbm.schedule, 0.0 if custom else 0.25 if plain else 1.0),
             weight_decay=_unless_auto(rbm.weight_decay, prior) or None,
             heavy_tailed=rbm.weight_decay == "auto",
-            l1_squared=_unless_auto(rbm.l1_squared, 0) or None,
+            l1_squared=_unless_auto(rbm.l1_squared, 0.1 * (data.residues and hidden == "drelu"))
+            or None,
             tempering=thorough or method == "pt",
             persistent=objective.persistent,
             watched=automatic and normalised,
@@ -186,6 +185,7 @@ def _n_hidden(data: Outline, binary: bool) -> int:
     most = min(3 * width, 6 * data.n_effective**0.5, np.clip(width, 300, 500))
     if data.encoding.kind == "table":  # its levels are many, but say less than as many columns
         most = min(most, 32 + 8 * data.encoding.n_columns)
+    most = min(most, _MOST_RESIDUE_WEIGHTS / width) if data.residues else most
     return max(int(most), 32) if binary else max(int(most) // 3, 8)
 
 
@@ -214,10 +214,19 @@ def _gap_sweeps(missing: float) -> int:
     return 1 if missing < 0.002 else 2 if missing < 0.3 else 4
 
 
-def _adaptive_rate(n_pairs: int, batch_size: int, n_steps: float) -> float:
+def _n_steps(data: Outline, size: int, thorough: bool) -> int:
+    most = _COSTLY_STEPS if thorough or data.encoding.kind == "categorical" else FULL_STEPS
+    if data.encoding.kind == "table":
+        most = min(most, 600 * max(data.encoding.n_columns, 5))
+    return int(np.clip(min(200 * data.n_effective**0.5, _WORK / size), 1000, most))
+
+
+def _adaptive_rate(encoding: Encoding, n_hidden: int, batch_size: int, n_steps: float) -> float:
     """Lower for more weights, whose jitter adds up, for noisier batches, and for longer runs."""
+    n_pairs = n_hidden * getattr(encoding, "length", encoding.n_columns)
     haste = (FULL_STEPS / max(n_steps, 200)) ** 0.25
-    return min(0.3 * math.sqrt(min(batch_size, 400) / n_pairs) * haste, 0.02)
+    caution = 0.6 if encoding.kind == "categorical" else 1  # rare letters have noisy gradients
+    return caution * min(0.3 * math.sqrt(min(batch_size, 400) / n_pairs) * haste, 0.02)
 
 
 def _sparsity(rbm: Any, hidden: str) -> Any:

@@ -19,6 +19,7 @@ class Prior:
     """A strength that starts weak, since at once it would stop features from forming."""
 
     default: float
+    related: bool = False  # held-out rows have near relatives in training, which hide overfitting
     strength: float = 0.0
     progress: float = 0.0
 
@@ -34,6 +35,7 @@ class Prior:
         """
         low, high = (_GAIN_PER_GAP * each / max(pull, 1e-12) for each in (gap - error, gap + error))
         target = min(max(self.default, low), high, self.default * _STRONGEST)
+        target = max(target, self.default) if self.related else target
         target, now = (max(each, self.default * _WEAKEST) for each in (target, self.strength))
         limit = _SPEED * (progress - self.progress)
         self.strength = now * math.exp(min(max(math.log(target / now) / 2, -limit), limit))
