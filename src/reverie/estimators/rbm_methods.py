@@ -96,9 +96,10 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RBMScores):
             encoding.check_condition(known)
             values = encoding.encode(known.matrix)[0]
         seed = self._seed(random_state)
-        draws = self._learned.sampler(seed, model, values, temperature).draws(n_steps)
+        starts = range(0, n_samples, N_CHAINS)
+        draws = self._learned.sampler(seed, model, values, temperature).draws(len(starts), n_steps)
         drawn = np.empty((n_samples, encoding.n_columns), np.float32)
-        for start, states in zip(range(0, n_samples, N_CHAINS), draws, strict=False):
+        for start, states in zip(starts, draws, strict=True):
             drawn[start : start + N_CHAINS] = model.visible.values(states)[: n_samples - start]
         numbers = encoding.decode(drawn, np.random.default_rng(seed))
         return form.new(np.where(held, known.matrix, numbers) if held.any() else numbers)

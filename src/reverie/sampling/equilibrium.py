@@ -25,6 +25,7 @@ FORGOTTEN = 0.2
 
 _JUMP_RATE = 0.25
 _FIRST_LAG = 8
+_CLOSEST = 32
 _LONGEST_LAG = 1 << 14
 _WORK = 1 << 30  # the longest lag, times the number of weights
 
@@ -67,20 +68,23 @@ class Sampler:
             lag *= 2
         return mixing
 
-    def draws(self, n_steps: int | None = None) -> Iterator[np.ndarray]:
-        """Endless blocks of `N_CHAINS` visible states, ``n_steps`` apart."""
+    def draws(self, n_blocks: int, n_steps: int | None = None) -> Iterator[np.ndarray]:
+        """Blocks of `N_CHAINS` visible states, ``n_steps`` apart.
+
+        By default many blocks share one budget. Closer draws are more alike, but no less fair.
+        """
         if n_steps is None:
             lags, memories = self.settle()
-            n_steps = lags[-1]
+            n_steps = min(lags[-1], max(2 * self._max_lag // n_blocks, _CLOSEST))
             if memories[-1] >= FORGOTTEN:
                 warnings.warn(
-                    f"The chains had not mixed after {n_steps} steps (correlation "
+                    f"The chains had not mixed after {lags[-1]} steps (correlation "
                     f"{memories[-1]:.2f}), so clusters may be out of proportion. "
                     "Pass a larger n_steps to run them for longer.",
                     ConvergenceWarning,
                     stacklevel=3,
                 )
-        while True:
+        for _ in range(n_blocks):
             yield self._run(n_steps)[1]
 
     def _run(self, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
