@@ -65,9 +65,9 @@ class RBM(FittedRBM):
     l1_squared : float or "auto"
         Coefficient of a penalty on the square of each hidden unit's L1 norm, which makes the
         weights sparse. By default 0.1 for dReLU units on an alignment, and else none.
-    max_identity : float or None
+    max_identity : float, "auto" or None
         Sequences that agree at more than this share of an alignment's sites split one weight,
-        unless sample_weight is given.
+        unless sample_weight is given. By default 0.8, but 0.9 below 100 sites.
     sparsity_target : float, optional
         Share of the rows for which each hidden unit should be on.
     sparsity_cost : float
@@ -129,7 +129,7 @@ class RBM(FittedRBM):
         "n_iter": [Interval(Integral, 0, None, closed="left"), _AUTO],
         "weight_decay": [_PENALTY, _AUTO],
         "l1_squared": [_PENALTY, _AUTO],
-        "max_identity": [Interval(Real, 0, 1, closed="right"), None],
+        "max_identity": [Interval(Real, 0, 1, closed="right"), _AUTO, None],
         "sparsity_target": [Interval(Real, 0, 1, closed="neither"), None],
         "sparsity_cost": [_POSITIVE],
         "max_time": [_POSITIVE, None],
@@ -154,7 +154,7 @@ class RBM(FittedRBM):
         n_iter: int | Literal["auto"] = "auto",
         weight_decay: float | Literal["auto"] = "auto",
         l1_squared: float | Literal["auto"] = "auto",
-        max_identity: float | None = 0.8,
+        max_identity: float | Literal["auto"] | None = "auto",
         sparsity_target: float | None = None,
         sparsity_cost: float = 5.0,
         max_time: float | None = None,

@@ -95,7 +95,7 @@ class Recipe:
             rate /= 2
 
         sweeps = _unless_auto(rbm.gibbs_steps, 2 if thorough else 1)
-        jump_rate = np.array(0.5 if small and not table else 0.125, np.float32)
+        jump_rate = np.array(0.5 if (small and not table) or data.residues else 0.125, np.float32)
         objective = Contrastive(
             persistent=method != "cd",
             extra_sweeps=np.array(sweeps - 1, np.int32) if sweeps > 1 else None,

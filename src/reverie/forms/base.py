@@ -72,7 +72,7 @@ class Form(ABC):
         """A table with a row for each of ``X`` and a column for each outcome, as users want it."""
         return table
 
-    def weights(self, rows: Rows, identity: float | None) -> Weights:
+    def weights(self, rows: Rows, identity: Any) -> Weights:
         """How much each training row counts, if the user does not say."""
         return None
 

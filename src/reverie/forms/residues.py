@@ -79,7 +79,9 @@ class Residues(Form):
 
         return pd.DataFrame(table, self.alignment(X).names, list(self.letters))
 
-    def weights(self, rows: Rows, identity: float | None) -> Weights:
+    def weights(self, rows: Rows, identity: Any) -> Weights:
+        if identity == "auto":  # short sequences can be alike without being close relatives
+            identity = 0.9 if rows.n_columns < 100 else 0.8
         return None if identity is None else identity_weights(rows.matrix, identity)
 
     def facts(self) -> dict[str, str]:

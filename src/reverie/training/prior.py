@@ -35,7 +35,7 @@ class Prior:
         """
         low, high = (_GAIN_PER_GAP * each / max(pull, 1e-12) for each in (gap - error, gap + error))
         target = min(max(self.default, low), high, self.default * _STRONGEST)
-        target = max(target, self.default) if self.related else target
+        target = max(target, self.default / 2) if self.related else target
         target, now = (max(each, self.default * _WEAKEST) for each in (target, self.strength))
         limit = _SPEED * (progress - self.progress)
         self.strength = now * math.exp(min(max(math.log(target / now) / 2, -limit), limit))
