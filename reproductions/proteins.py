@@ -9,7 +9,14 @@ from reverie import RBM
 
 EFFORT = {"n_temperatures": 1024}
 TRIAL_SECONDS = 20
-PEER_SETTINGS = [(100, 0.01, 1), (300, 0.5, 1), (300, 1.5, 1), (300, 4.0, 1), (100, 0.5, 5)]
+PEER_SETTINGS = [
+    (100, 0.01, 1),
+    (300, 0.5, 1),
+    (300, 1.5, 1),
+    (300, 4.0, 1),
+    (300, 10.0, 1),
+    (100, 0.5, 5),
+]
 
 
 def mutants(folder, seed):

@@ -45,7 +45,8 @@ class RBM(FittedRBM):
         (pcd), or those with mode jumps or parallel tempering. The default has jumps, and also
         tempering for small models when n_iter is "auto".
     gibbs_steps : int or "auto"
-        Gibbs sweeps for each update. By default 1, or 2 where the default method tempers.
+        Gibbs sweeps for each update. By default 1, but 2 where the default method tempers, and
+        4 for a short alignment.
     optimizer : {"auto", "rmsprop", "adam", "sgd"} or optax.GradientTransformation
         By default RMSProp, or SGD if learning_rate is a number.
     learning_rate : float or "auto"

@@ -94,8 +94,10 @@ class Recipe:
         elif not binary:
             rate /= 2
 
-        sweeps = _unless_auto(rbm.gibbs_steps, 2 if thorough else 1)
-        jump_rate = np.array(0.5 if (small and not table) or data.residues else 0.125, np.float32)
+        # Runs of gaps in an alignment grow and shrink a site at a time, which jumps cannot hasten.
+        domain = data.residues and automatic and size <= _MOST_RESIDUE_WEIGHTS / 3
+        sweeps = _unless_auto(rbm.gibbs_steps, 4 if domain else 2 if thorough else 1)
+        jump_rate = np.array(0.5 if small and not table else 0.125, np.float32)
         objective = Contrastive(
             persistent=method != "cd",
             extra_sweeps=np.array(sweeps - 1, np.int32) if sweeps > 1 else None,
@@ -185,7 +187,7 @@ def _n_hidden(data: Outline, binary: bool) -> int:
     most = min(3 * width, 6 * data.n_effective**0.5, np.clip(width, 300, 500))
     if data.encoding.kind == "table":  # its levels are many, but say less than as many columns
         most = min(most, 32 + 8 * data.encoding.n_columns)
-    most = min(most, _MOST_RESIDUE_WEIGHTS / width) if data.residues else most
+    most = min(most, 250, _MOST_RESIDUE_WEIGHTS / width) if data.residues else most
     return max(int(most), 32) if binary else max(int(most) // 3, 8)
 
 
