@@ -35,8 +35,9 @@ def sequences(folder):
 
 
 def text(folder):
-    rbm = RBM(100, n_iter=10, random_state=0).fit(posts(folder)["train"])
-    save("topics.png", (8, 3), lambda ax: plot.topics(rbm, ax, n_units=12))
+    bodies = [post.partition("\n\n")[2] for post in posts(folder)["train"]]
+    rbm = RBM(50, n_iter=10, random_state=0).fit(bodies)
+    save("topics.png", (6, 3), lambda ax: plot.topics(rbm, ax, n_units=12))
     return {}
 
 

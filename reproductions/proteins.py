@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import reverie
-from reproductions.record import Record, likelihood, timed
+from reproductions.record import Record, fit_and_score, likelihood, timed
 from reverie import RBM
 
 EFFORT = {"n_temperatures": 1024}
@@ -67,11 +67,16 @@ if __name__ == "__main__":
     for name in ("Kunitz", "WW"):
         training, validation, test = family(record.folder, name)
         mine = record.measure(f"{name} reverie", ours, training, test)
+        options = {"max_identity": None, "random_state": 0}
+        record.measure(f"{name} unweighted", fit_and_score, training, test, EFFORT, **options)
         trial = training, validation, TRIAL_SECONDS
         trials = [
             record.measure(f"{name} trial {each}", peer, *trial, each, {"n_temperatures": 256})
             for each in PEER_SETTINGS
         ]
         if mine and None not in trials:
-            best = PEER_SETTINGS[np.argmax([row["score"] for row in trials])]
-            record.measure(f"{name} rbms", peer, training, test, 3 * mine["seconds"], best, EFFORT)
+            size, rate, sweeps = PEER_SETTINGS[np.argmax([row["score"] for row in trials])]
+            # A rate that wins a short trial can wreck a long run, so a third of it runs too.
+            for case, share in ((f"{name} rbms", 1), (f"{name} rbms slower", 1 / 3)):
+                settings = size, rate * share, sweeps
+                record.measure(case, peer, training, test, 3 * mine["seconds"], settings, EFFORT)
