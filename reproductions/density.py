@@ -29,6 +29,7 @@ if __name__ == "__main__":
         if None not in rows:
             worst = min(row["score"] for row in rows)
             gaps[name] = worst / best - 1
-            print(f"{name}: worst {worst:.2f}, record {best}, gap {gaps[name]:.1%}")
+            lowest = min(min(row["forward"], row["reverse"]) for row in rows)
+            print(f"{name}: worst {worst:.2f}, pessimistic {lowest:.2f}, gap {gaps[name]:.1%}")
     if len(gaps) == len(RECORDS):
         print(f"Mean gap {statistics.mean(gaps.values()):.1%}")

@@ -36,7 +36,7 @@ def sequences(folder):
 
 def text(folder):
     bodies = [post.partition("\n\n")[2] for post in posts(folder)["train"]]
-    rbm = RBM(50, n_iter=10, random_state=0).fit(bodies)
+    rbm = RBM(30, n_iter=15, sparsity_target=0.04, random_state=0).fit(bodies)
     save("topics.png", (6, 3), lambda ax: plot.topics(rbm, ax, n_units=12))
     return {}
 

@@ -1,15 +1,14 @@
-"""Settings chosen on validation rows, and scores by the pessimistic direction of AIS."""
+"""Caltech silhouettes: settings chosen on validation rows, scores by the pessimistic AIS."""
 
 from reproductions.data import load
 from reproductions.record import SEEDS, Record, timed
 from reverie import RBM
 
-SMALL = [{}, {"n_components": 500, "n_iter": 100}]
-LARGE = [
+CANDIDATES = [
+    {},
     {"n_components": 1000, "n_iter": 250, "optimizer": "rmsprop", "learning_rate": 0.002},
     {"n_components": 2000, "n_iter": 300, "optimizer": "rmsprop", "learning_rate": 0.0015},
 ]
-CANDIDATES = {"baudio": SMALL, "bnetflix": SMALL, "silhouettes": [{}, *LARGE]}
 
 
 def pessimistic(data, seed, settings):
@@ -25,14 +24,14 @@ def pessimistic(data, seed, settings):
 if __name__ == "__main__":
     record = Record(__doc__)
 
-    def measure(name, seed, settings):
-        data = load(record.folder, name)
-        return record.measure(f"{name} {seed} {settings}", pessimistic, data, seed, settings)
+    data = load(record.folder, "silhouettes")
 
-    for name, candidates in CANDIDATES.items():
-        trials = [measure(name, SEEDS[0], settings) for settings in candidates]
-        if None not in trials:
-            best = max(range(len(trials)), key=lambda index: trials[index]["validation"])
-            rows = [measure(name, seed, candidates[best]) for seed in SEEDS]
-            if None not in rows:
-                print(f"{name}: worst test score {min(row['test'] for row in rows):.2f}")
+    def measure(seed, settings):
+        return record.measure(f"silhouettes {seed} {settings}", pessimistic, data, seed, settings)
+
+    trials = [measure(SEEDS[0], settings) for settings in CANDIDATES]
+    if None not in trials:
+        best = max(range(len(trials)), key=lambda index: trials[index]["validation"])
+        rows = [measure(seed, CANDIDATES[best]) for seed in SEEDS]
+        if None not in rows:
+            print(f"Worst test score {min(row['test'] for row in rows):.2f}")

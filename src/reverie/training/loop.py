@@ -61,7 +61,9 @@ class Run:
     def __iter__(self) -> Iterator[dict[str, float]]:
         started, key, retreats = time.monotonic(), key_from(self.seed), 0
         batch = (self.batches.batch_size, self.batches.n_columns)
-        capacity = min(max(_CHUNK_CELLS // math.prod(batch), 1), _CHUNK_STEPS)
+        # Each chunk copies the model, so a large model needs large chunks.
+        cells = max(_CHUNK_CELLS, *(leaf.size for leaf in jax.tree.leaves(self.state.model)))
+        capacity = min(max(cells // math.prod(batch), 1), _CHUNK_STEPS)
         buffer = aligned_zeros((capacity, *batch))  # reused, since fresh pages are slow to touch
         while self.step < self.n_steps:
             chunk, n_steps = self._chunk(buffer)
