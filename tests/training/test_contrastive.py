@@ -70,6 +70,8 @@ def test_the_sampled_gradient_is_the_exact_one(kind, objective, rng):
     carry, batch = single((Particles(chains, rng.normal(size=(4, 3))), Batch(values, np.ones(N))))
     gradient, _ = eqx.filter_jit(objective.gradient)(key_from((0,)), model, carry, batch)
     parts = [lambda m: m.weights, lambda m: m.visible.units.bias, lambda m: m.hidden.units.bias]
+    if kind == "side by side":
+        parts[1] = lambda m: m.visible.units.parts[1].bias
     if kind == "gaussian":
         parts.append(lambda m: m.visible.units.log_variance)
     for where in parts:
