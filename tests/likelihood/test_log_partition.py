@@ -78,7 +78,7 @@ def test_a_narrow_mode_that_annealing_misses_does_not_flatter_the_score():
     truth = exact.exact_log_partition(energy)
     lost = Atlas(np.zeros((8, 20), np.float32), np.empty((0, 20), np.float32))
     blind = ais.ais_log_partition((0,), path, lost, n_temperatures=512)
-    assert blind.upper < truth - 9
+    assert blind.forward < truth - 9  # what plain annealing would report
     scouted = lost._replace(scouts=np.ones((1, 20), np.float32))
     found = ais.ais_log_partition((0,), path, scouted, n_temperatures=512)
     assert found.lower <= truth <= found.upper
