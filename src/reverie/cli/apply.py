@@ -121,7 +121,7 @@ def predict(
     values = np.array(getattr(shares, "columns", encoding.outcomes(form.position(column))))
     shares = np.asarray(shares)
     columns = {f"p({value})": own for value, own in zip(values, shares.T, strict=True)}
-    if not output or kinds.suffix(output) not in (".npy", *kinds.CONTAINERS):
+    if not output or kinds.suffix(output) not in kinds.ARRAYS:
         columns = {column: values[shares.argmax(1)], **columns}
     write(output, labelled(columns, estimator, table, output))
 

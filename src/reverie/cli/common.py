@@ -72,7 +72,7 @@ def paired(pairs: list[str] | None, option: str) -> dict[str, str]:
 def labelled(columns: dict[Any, Any], estimator: Any, data: Any, output: Path | None) -> Any:
     """Results for each row, beside whatever identifies the rows, if the output can hold that."""
     named = hasattr(data, "names") or getattr(data, "columns", [0])[0] != 0
-    if (output and kinds.suffix(output) in (".npy", *kinds.CONTAINERS)) or not (
+    if (output and kinds.suffix(output) in kinds.ARRAYS) or not (
         named or isinstance(estimator.visible_, dict)
     ):
         array = np.column_stack(list(columns.values()))

@@ -38,12 +38,12 @@ def log_partitions(lengths: np.ndarray, at: Callable[[int], float], exact: bool)
     return found[which]
 
 
-def halves(rows: Rows, seed: int) -> Rows:
-    """Each document's words dealt at random into two halves, side by side."""
+def halves(rows: Rows) -> Rows:
+    """Each document's words dealt into two halves, at random but repeatably, side by side."""
     whole = scipy.sparse.csr_array(rows.matrix, dtype=np.int64, copy=True)
     whole.sum_duplicates()
     first = whole.copy()
-    first.data = np.random.default_rng(seed).binomial(whole.data, 0.5)
+    first.data = np.random.default_rng(0).binomial(whole.data, 0.5)
     return pair(Rows(first), Rows(whole - first))
 
 

@@ -22,11 +22,7 @@ _CACHED = 8  # blocks this much smaller than usual stay in the cache
 _SMALL_MODEL = 1 << 14  # in weights; smaller ones can afford more steps
 
 
-def posterior(
-    seed: Seed,
-    path: Path,
-    values: np.ndarray,
-) -> Posterior:
+def posterior(seed: Seed, path: Path, values: np.ndarray) -> Posterior:
     """For rows of encoded values."""
     model, missing = path.model, np.isnan(values)
     radices = np.minimum(model.visible.n_values, 2 * _MOST_STATES)

@@ -38,9 +38,7 @@ class Judge:
 
     watched: Watched
     seed: Seed
-    offsets: NDArray[
-        np.float64
-    ]  # what takes the score of each row, watched or not, to the data's units
+    offsets: NDArray[np.float64]  # into the data's units, for the watched rows and then the others
 
     def score(self, path: Path, atlas: Atlas, effort: int) -> Score:
         """With AIS of ``effort`` temperatures, where that is needed."""
@@ -92,7 +90,7 @@ class CompletionJudge(Judge):
 
     def _gains(self, model: Model, values: np.ndarray) -> np.ndarray:
         """As for a document of the mean length, lest chance in the lengths swamp the rest."""
-        total, lengths = rbm_counts.completion(model, rbm_counts.halves(Rows(values), 0))
+        total, lengths = rbm_counts.completion(model, rbm_counts.halves(Rows(values)))
         per_word = total.sum() / max(lengths.sum(), 1)
         scale = self.watched.training.sum(1).mean() / max(lengths.mean(), 1)
         return scale * (total - per_word * (lengths - lengths.mean()))

@@ -30,9 +30,11 @@ class RBMScores(RBMState):
         It is that of the cells that are present. For grey values it is a lower bound on the
         expected log-likelihood of a binary row drawn with those probabilities.
         """
-        rows, encoding = self._rows(X), self._learned.encoding
+        return self._scores(self._rows(X))
+
+    def _scores(self, rows: Rows) -> NDArray[np.float64]:
         energies = self._free_energies(rows)
-        if encoding.kind == "counts":
+        if self.visible_ == "counts":
             exact = enumeration_cost(self._model()) <= _CHEAP_ENUMERATION
             return -energies - rbm_counts.log_partitions(lengths(rows), self._log_z_at, exact)
         scores = -energies - self.log_partition().value
@@ -79,7 +81,8 @@ class RBMScores(RBMState):
 
         For word counts it is minus the log-likelihood for each word.
         """
-        scores, rows = -self.score_samples(X), self._rows(X)
+        rows = self._rows(X)
+        scores = -self._scores(rows)
         for span, block in rows.blocks():
             scores[span] += self._learned.encoding.extremity(block)
         return scores / lengths(rows).clip(1) if self.visible_ == "counts" else scores
@@ -116,7 +119,7 @@ class RBMScores(RBMState):
         if self.visible_ != "counts":
             raise ValueError("Only a model of word counts has a perplexity.")
         paired = (
-            rbm_counts.halves(rows, 0)
+            rbm_counts.halves(rows)
             if held_out is None
             else rbm_counts.pair(rows, self._rows(held_out))
         )

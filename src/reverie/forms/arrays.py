@@ -12,6 +12,7 @@ from reverie.encoding.rows import Rows, Weights
 from reverie.forms.base import Form, cast, lacking
 from reverie.io.alignment import Alignment
 from reverie.io.documents import Documents
+from reverie.io.kinds import is_frame
 from reverie.training.batches import Indices
 
 
@@ -67,10 +68,6 @@ class Plain(Form):
         if not str(column).isdecimal() or int(column) >= math.prod(self.shape):
             raise lacking(column)
         return int(column)
-
-
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "columns")
 
 
 def check_width(found: int, expected: int) -> None:

@@ -8,8 +8,8 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reverie.forms.arrays import is_frame
 from reverie.forms.base import cast
+from reverie.io.kinds import is_frame
 from reverie.training.batches import Indices
 
 _DTYPES = {name.lower(): getattr(nw.dtypes, name) for name in dir(nw.dtypes)} | {"bool": nw.Boolean}

@@ -10,12 +10,13 @@ import numpy as np
 import scipy.sparse
 
 from reverie.encoding.rows import Rows
-from reverie.forms.arrays import Plain, is_frame
+from reverie.forms.arrays import Plain
 from reverie.forms.base import Form
 from reverie.forms.residues import Residues
 from reverie.forms.words import Words, are_texts
 from reverie.io.alignment import Alignment
 from reverie.io.documents import Documents
+from reverie.io.kinds import is_frame
 from reverie.io.model_file import Description
 
 _SEQUENCE = re.compile(r"[A-Za-z.*-]+")

@@ -7,10 +7,11 @@ import numpy as np
 
 from reverie.encoding.counts import Counts
 from reverie.encoding.rows import Rows, Weights
-from reverie.forms.arrays import check_width, is_frame
+from reverie.forms.arrays import check_width
 from reverie.forms.base import Form, lacking
 from reverie.io.alignment import Alignment
 from reverie.io.documents import Documents
+from reverie.io.kinds import is_frame
 from reverie.training.batches import Indices
 
 _N_WORDS = 2000

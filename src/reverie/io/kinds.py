@@ -19,11 +19,16 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 HDF5 = (".h5", ".hdf5")
 CONTAINERS = (".npz", ".mat", *HDF5)
+ARRAYS = (".npy", *CONTAINERS)
 FASTA = (".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".a2m", ".a3m")
 HAPLOTYPES = (".hapt", ".hap", ".haps")
 
 _CODECS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _FAULTS = (ValueError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "columns")
 
 
 def compression(path: PathLike) -> str:

@@ -14,8 +14,8 @@ from reverie.io.extras import require
 from reverie.io.fasta import write_fasta
 
 _TEXT = (*kinds.DELIMITED, *kinds.FASTA, ".hapt")
-_NUMBERS_ONLY = (".npy", *kinds.CONTAINERS, ".hapt")
-SUFFIXES = (*_TEXT, ".xlsx", *kinds.PARQUET, ".npy", *kinds.CONTAINERS)
+_NUMBERS_ONLY = (*kinds.ARRAYS, ".hapt")
+SUFFIXES = (*_TEXT, ".xlsx", *kinds.PARQUET, *kinds.ARRAYS)
 _CHIEF = (".csv", ".tsv", ".xlsx", ".parquet", ".npy", ".npz", ".mat", ".h5", ".fasta", ".hapt")
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384  # one more row is the header's
 
@@ -93,16 +93,12 @@ def _is_sparse(data: Any) -> bool:
     return hasattr(data, "toarray")
 
 
-def _is_frame(data: Any) -> bool:
-    return hasattr(data, "columns")
-
-
 def _has_labels(data: Any) -> bool:
-    return _is_frame(data) and not np.array_equal(data.index, np.arange(len(data)))
+    return kinds.is_frame(data) and not np.array_equal(data.index, np.arange(len(data)))
 
 
 def _text_in(data: Any) -> str | None:
-    if not _is_frame(data):
+    if not kinds.is_frame(data):
         return None if isinstance(data, Alignment) or data.dtype.kind in "biuf" else "the array"
     for name, column in data.select_dtypes(exclude=["number", "bool"]).items():
         if np.asarray(column.dropna().tolist()).dtype.kind not in "biuf":
@@ -113,7 +109,7 @@ def _text_in(data: Any) -> str | None:
 def _array(data: Any) -> np.ndarray:
     if isinstance(data, Alignment):
         return data.codes
-    if not _is_frame(data):
+    if not kinds.is_frame(data):
         return data.toarray() if _is_sparse(data) else np.asarray(data)
     array = data.to_numpy()
     return data.astype(float).to_numpy() if array.dtype.kind == "O" else array
@@ -124,7 +120,7 @@ def _frame(data: Any) -> Any:
 
     if isinstance(data, Alignment):
         return pd.DataFrame(data.records(), columns=["name", "sequence"])
-    if _is_frame(data):
+    if kinds.is_frame(data):
         return data
     return pd.DataFrame(_array(data).reshape(data.shape[0], math.prod(data.shape[1:])))
 
