@@ -11,7 +11,7 @@ from reverie.keys import Seed
 from reverie.likelihood.bounds import AGREEMENT, LogPartition, bracket
 from reverie.sampling.annealing import STRETCH, anneal, anneal_from_base
 from reverie.sampling.atlas import N_SCOUTS, Atlas, explore, mixer
-from reverie.sampling.paths import Path
+from reverie.sampling.paths import AbstractPath
 
 N_CHAINS = 128
 _JUMP_RATE = 0.03
@@ -25,7 +25,9 @@ _TOLERANCE_PER_SITE = 1e-3
 class Annealer:
     """Rounds of two-way annealing. Each learns from the last where the modes and hard parts are."""
 
-    def __init__(self, seed: Seed, path: Path, atlas: Atlas, n_chains: int = N_CHAINS) -> None:
+    def __init__(
+        self, seed: Seed, path: AbstractPath, atlas: Atlas, n_chains: int = N_CHAINS
+    ) -> None:
         self._seed, self._path, self._atlas = seed, jax.device_put(path), atlas
         self._n_chains = n_chains
         self._quenched = explore((*seed, 1), self._path)
@@ -65,7 +67,7 @@ class Annealer:
 
 def ais_log_partition(
     seed: Seed,
-    path: Path,
+    path: AbstractPath,
     atlas: Atlas,
     n_chains: int | None = None,
     n_temperatures: int | None = None,

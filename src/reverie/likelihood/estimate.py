@@ -5,7 +5,7 @@ from reverie.likelihood.ais import ais_log_partition
 from reverie.likelihood.bounds import LogPartition
 from reverie.likelihood.exact import enumeration_cost, exact_log_partition
 from reverie.sampling.atlas import Atlas
-from reverie.sampling.paths import Path
+from reverie.sampling.paths import AbstractPath
 
 EXACT_WORK = 1 << 34
 """Enumerate while states times units stay under this: 24 binary units beside 1,000 others."""
@@ -13,7 +13,7 @@ EXACT_WORK = 1 << 34
 
 def log_partition(
     seed: Seed,
-    path: Path,
+    path: AbstractPath,
     atlas: Atlas,
     method: str = "auto",
     n_chains: int | None = None,

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from reverie.arrays import Array
 from reverie.sampling.energy import BlockEnergy
+from reverie.sampling.pairwise import Pairwise
 from reverie.units import AbstractPlainUnits
 
 MAX_STATES = 1 << 26
@@ -32,6 +33,8 @@ def digits(index: Array, radices: Array) -> Array:
 def enumeration_cost(model: BlockEnergy[AbstractPlainUnits]) -> float:
     """The number of unit evaluations in `exact_log_partition`."""
     width = len(model.visible.bias) + len(model.hidden.bias)
+    if isinstance(model, Pairwise):  # its layers are too narrow for the product to be cheap
+        width = model.couplings.size
     fewest = min(n_states(model.visible), n_states(model.hidden))
     return fewest * width if fewest <= MAX_STATES else math.inf
 
@@ -39,10 +42,11 @@ def enumeration_cost(model: BlockEnergy[AbstractPlainUnits]) -> float:
 def exact_log_partition(model: BlockEnergy[AbstractPlainUnits]) -> float:
     """Log Z, in memory that does not grow with the number of states."""
     if enumeration_cost(model) == math.inf:
+        sizes = f"{model.visible.n_sites} visible and {model.hidden.n_sites} hidden units"
+        sizes = f"{model.hidden.n_sites} units in one" if isinstance(model, Pairwise) else sizes
         raise ValueError(
             "An exact log partition function needs a layer of at most 2**26 states, but this model "
-            f"has {model.visible.n_sites} visible and {model.hidden.n_sites} hidden units. "
-            "Use method='ais'."
+            f"has {sizes}. Use method='ais'."
         )
     over_hidden = n_states(model.hidden) <= n_states(model.visible)
     radices = tuple((model.hidden if over_hidden else model.visible).n_values.astype(int).tolist())

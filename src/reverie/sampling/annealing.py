@@ -12,7 +12,7 @@ from scipy.special import softmax
 from reverie.arrays import Array
 from reverie.keys import Key, Seed, key_from
 from reverie.sampling.kernel import AbstractKernel, Chains
-from reverie.sampling.paths import Path
+from reverie.sampling.paths import AbstractPath
 from reverie.units import PerRow, State
 
 STRETCH = 64
@@ -36,7 +36,11 @@ class Annealed(NamedTuple):
 
 
 def anneal(
-    seed: Seed, path: Path, kernel: AbstractKernel, hidden: State, betas: NDArray[np.float64]
+    seed: Seed,
+    path: AbstractPath,
+    kernel: AbstractKernel,
+    hidden: State,
+    betas: NDArray[np.float64],
 ) -> Annealed:
     """Carry samples of ``path.at(betas[0])`` through the other temperatures.
 
@@ -54,7 +58,11 @@ def anneal(
 
 
 def anneal_from_base(
-    seed: Seed, path: Path, kernel: AbstractKernel, n_chains: int, betas: NDArray[np.float64]
+    seed: Seed,
+    path: AbstractPath,
+    kernel: AbstractKernel,
+    n_chains: int,
+    betas: NDArray[np.float64],
 ) -> Annealed:
     start = path.base_sample(key_from((*seed, 0)), n_chains)
     return anneal((*seed, 1), path, kernel, start, betas)
@@ -62,7 +70,7 @@ def anneal_from_base(
 
 @eqx.filter_jit
 def _anneal(
-    key: Key, path: Path, kernel: AbstractKernel, hidden: State, betas: Array, span: Array
+    key: Key, path: AbstractPath, kernel: AbstractKernel, hidden: State, betas: Array, span: Array
 ) -> tuple[State, PerRow]:
     def step(index: Array, carry: tuple[Chains, PerRow]) -> tuple[Chains, PerRow]:
         chains, gain = carry

@@ -9,11 +9,10 @@ import numpy as np
 
 from reverie.arrays import Array
 from reverie.keys import Key, Seed, key_from
-from reverie.sampling.energy import BlockEnergy
-from reverie.sampling.gibbs import Gibbs
+from reverie.sampling.gibbs import Gibbs, stepped
 from reverie.sampling.jumps import ModeJumps
-from reverie.sampling.kernel import AbstractKernel, Chains, Cycle, Sometimes
-from reverie.sampling.paths import Path
+from reverie.sampling.kernel import AbstractKernel, Chains, Cycle, Sometimes, Target
+from reverie.sampling.paths import AbstractPath
 from reverie.units import Field, State
 
 N_SCOUTS = 64
@@ -40,7 +39,7 @@ class Atlas(NamedTuple):
         starts on a landmark is too eager to jump."""
         return np.resize(self.chains[::-1], (n_chains, self.chains.shape[1]))
 
-    def landmarks(self, seed: Seed, target: BlockEnergy, *others: np.ndarray) -> np.ndarray:
+    def landmarks(self, seed: Seed, target: Target, *others: np.ndarray) -> np.ndarray:
         """The fields of four parties: the scouts, the ``others``, and chains for the rest."""
         parties = [party for party in (self.scouts, *others) if len(party)]
         width = self.chains.shape[1]
@@ -51,7 +50,7 @@ class Atlas(NamedTuple):
 
 
 def survey(
-    seed: Seed, target: BlockEnergy, hidden: np.ndarray, n_steps: int = _SETTLING_STEPS
+    seed: Seed, target: Target, hidden: np.ndarray, n_steps: int = _SETTLING_STEPS
 ) -> tuple[np.ndarray, np.ndarray]:
     """A party of hidden states after some Gibbs steps, and a landmark near each."""
     party = np.resize(hidden, (N_SCOUTS, hidden.shape[1]))
@@ -59,16 +58,14 @@ def survey(
 
 
 @eqx.filter_jit
-def _survey(key: Key, target: BlockEnergy, hidden: State, n_steps: Array) -> tuple[State, Field]:
+def _survey(key: Key, target: Target, hidden: State, n_steps: Array) -> tuple[State, Field]:
     def step(index: Array, carry: tuple[State, Field]) -> tuple[State, Field]:
-        down, up = jax.random.split(jax.random.fold_in(key, index))
-        field = target.hidden_field(target.visible.sample(down, Chains.at(target, carry[0]).field))
-        return target.hidden.sample(up, field), field
+        return stepped(jax.random.fold_in(key, index), target, Chains.at(target, carry[0]))
 
     return jax.lax.fori_loop(0, n_steps, step, (hidden, hidden))
 
 
-def explore(seed: Seed, path: Path) -> np.ndarray:
+def explore(seed: Seed, path: AbstractPath) -> np.ndarray:
     """A party that has settled into modes from random starts, which the data need not lie near."""
     party = np.array(path.base_sample(key_from((*seed, 0)), N_SCOUTS))
     if party.shape[1] <= _MOST_CLIMBED and (path.base_hidden.n_values == 2).all():
@@ -80,7 +77,7 @@ def explore(seed: Seed, path: Path) -> np.ndarray:
 
 
 @eqx.filter_jit
-def _climb(key: Key, target: BlockEnergy, ends: State, n_flips: Array) -> State:
+def _climb(key: Key, target: Target, ends: State, n_flips: Array) -> State:
     """Flip binary hidden units in turn wherever that gains, with the visible block summed out.
 
     Gibbs steps cannot do this, since a visible state pins the hidden one that made it.

@@ -14,9 +14,9 @@ from reverie.keys import Key, Seed, key_from
 from reverie.sampling.annealing import anneal_from_base
 from reverie.sampling.atlas import N_SCOUTS, Atlas, explore, mixer
 from reverie.sampling.diagnostics import memory
-from reverie.sampling.energy import BlockEnergy
-from reverie.sampling.kernel import AbstractKernel, Chains
-from reverie.sampling.paths import Path
+from reverie.sampling.gibbs import shown
+from reverie.sampling.kernel import AbstractKernel, Chains, Target
+from reverie.sampling.paths import AbstractPath
 from reverie.units import State
 
 N_CHAINS = 256
@@ -40,7 +40,7 @@ class Mixing(NamedTuple):
 class Sampler:
     """Chains of Gibbs steps and mode jumps on the model at the end of a path."""
 
-    def __init__(self, seed: Seed, path: Path, atlas: Atlas, jumps: bool = True) -> None:
+    def __init__(self, seed: Seed, path: AbstractPath, atlas: Atlas, jumps: bool = True) -> None:
         self._seed, self._n_runs, rate = seed, 0, _JUMP_RATE * jumps
         path = jax.device_put(path)
         self._target = path.model
@@ -100,8 +100,8 @@ class Sampler:
 
 @eqx.filter_jit
 def _run(
-    key: Key, target: BlockEnergy, kernel: AbstractKernel, hidden: State, n_steps: Array
+    key: Key, target: Target, kernel: AbstractKernel, hidden: State, n_steps: Array
 ) -> tuple[Chains, State]:
     walk, draw = jax.random.split(key)
     chains = kernel.run(walk, target, Chains.at(target, hidden), n_steps)
-    return chains, target.visible.sample(draw, chains.field)
+    return chains, shown(draw, target, chains)

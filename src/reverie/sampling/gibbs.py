@@ -1,4 +1,4 @@
-"""Block Gibbs sampling. To hold some units fixed, give the target `Clamped` units."""
+"""Gibbs sampling. To hold some units fixed, give the target `Clamped` units."""
 
 import jax
 from jaxtyping import ArrayLike
@@ -6,16 +6,36 @@ from jaxtyping import ArrayLike
 from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import BlockEnergy
-from reverie.sampling.kernel import AbstractKernel, Chains
-from reverie.units import State
+from reverie.sampling.kernel import AbstractKernel, Chains, Target
+from reverie.sampling.pairwise import Pairwise
+from reverie.units import Field, State
 
 
 class Gibbs(AbstractKernel):
-    """Draw the visible block given the hidden one, then the hidden given the visible."""
+    """Draw the visible block given the hidden one, then the hidden given the visible.
 
-    def step(self, key: Key, target: BlockEnergy, chains: Chains) -> Chains:
-        down, up = jax.random.split(key)
-        return chains_from(up, target, target.visible.sample(down, chains.field))
+    The units of a `Pairwise` target are drawn one at a time.
+    """
+
+    def step(self, key: Key, target: Target, chains: Chains) -> Chains:
+        return Chains.at(target, stepped(key, target, chains)[0])
+
+
+def stepped(key: Key, target: Target, chains: Chains) -> tuple[State, Field]:
+    """The hidden states after a step, and the field that those units feel."""
+    if isinstance(target, Pairwise):
+        states = target.swept(key, chains.hidden)
+        return states, target.visible_field(states)
+    down, up = jax.random.split(key)
+    field = target.hidden_field(target.visible.sample(down, chains.field))
+    return target.hidden.sample(up, field), field
+
+
+def shown(key: Key, target: Target, chains: Chains) -> State:
+    """The visible states of some chains; for a `Pairwise` target, those of all its units."""
+    if isinstance(target, Pairwise):
+        return chains.hidden
+    return target.visible.sample(key, chains.field)
 
 
 def chains_from(key: Key, target: BlockEnergy, visible: State) -> Chains:

@@ -1,7 +1,7 @@
 """The contract of a Markov kernel, and ways to combine kernels."""
 
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import equinox as eqx
 import jax
@@ -10,8 +10,10 @@ from jaxtyping import ArrayLike
 
 from reverie.arrays import Array
 from reverie.keys import Key
-from reverie.sampling.energy import BlockEnergy
 from reverie.units import Field, State
+
+Target: TypeAlias = Any
+"""A `BlockEnergy` or a `Pairwise` one. A kernel may take only the first."""
 
 
 class Chains(NamedTuple):
@@ -21,7 +23,7 @@ class Chains(NamedTuple):
     field: Field
 
     @classmethod
-    def at(cls, target: BlockEnergy, hidden: State) -> "Chains":
+    def at(cls, target: Target, hidden: State) -> "Chains":
         """Chains in the given states. Build them afresh whenever the weights change."""
         return cls(hidden, target.visible_field(hidden))
 
@@ -34,9 +36,9 @@ class AbstractKernel(eqx.Module):
     """A random move that leaves its target's distribution unchanged. It stores no model."""
 
     @abstractmethod
-    def step(self, key: Key, target: BlockEnergy, chains: Chains) -> Chains: ...
+    def step(self, key: Key, target: Target, chains: Chains) -> Chains: ...
 
-    def run(self, key: Key, target: BlockEnergy, chains: Chains, n_steps: ArrayLike) -> Chains:
+    def run(self, key: Key, target: Target, chains: Chains, n_steps: ArrayLike) -> Chains:
         def step(index: Array, chains: Chains) -> Chains:
             return self.step(jax.random.fold_in(key, index), target, chains)
 
@@ -48,7 +50,7 @@ class Cycle(AbstractKernel):
 
     kernels: tuple[AbstractKernel, ...]
 
-    def step(self, key: Key, target: BlockEnergy, chains: Chains) -> Chains:
+    def step(self, key: Key, target: Target, chains: Chains) -> Chains:
         for index, kernel in enumerate(self.kernels):
             chains = kernel.step(jax.random.fold_in(key, index), target, chains)
         return chains
@@ -60,7 +62,7 @@ class Sometimes(AbstractKernel):
     kernel: AbstractKernel
     probability: ArrayLike
 
-    def step(self, key: Key, target: BlockEnergy, chains: Chains) -> Chains:
+    def step(self, key: Key, target: Target, chains: Chains) -> Chains:
         coin, move = jax.random.split(key)
         chosen = jax.random.uniform(coin, dtype=jnp.float32) < self.probability
 
