@@ -56,7 +56,7 @@ def compare(data, kernel, seconds):
     train(rows, encoding, kernel, 1.0 if kernel == "ptt" else 1e-3)  # compiles
     fit = train(rows, encoding, kernel, seconds)
     path = jax.device_get(fit.run.state.model).path()
-    log_z = log_partition((4,), path, fit.atlas(fit.run.state, path), "auto", None, 1024)
+    log_z = log_partition((4,), path, fit.atlas(fit.run.state), "auto", None, 1024)
     energies = apply(free_energies, path.model, Rows.of(data.validation), encode=encoding.encode)
     return {
         "score": -energies.mean() - encoding.log_volume - log_z.value,

@@ -7,6 +7,13 @@ if TYPE_CHECKING:
     from reverie import plot
     from reverie.applications.sequences import contact_scores, mutation_effects
     from reverie.estimators.base import load
+    from reverie.estimators.boltzmann import BoltzmannMachine
+    from reverie.estimators.dbm import DBM
+    from reverie.estimators.dbm_classifier import DBMClassifier
+    from reverie.estimators.dbn import DBN
+    from reverie.estimators.dbn_classifier import DBNClassifier
+    from reverie.estimators.dbn_regressor import DBNRegressor
+    from reverie.estimators.hopfield import HopfieldNetwork
     from reverie.estimators.rbm import RBM, BernoulliRBM
     from reverie.io.alignment import Alignment
     from reverie.io.readers import read
@@ -14,9 +21,16 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "DBM",
+    "DBN",
     "RBM",
     "Alignment",
     "BernoulliRBM",
+    "BoltzmannMachine",
+    "DBMClassifier",
+    "DBNClassifier",
+    "DBNRegressor",
+    "HopfieldNetwork",
     "contact_scores",
     "load",
     "mutation_effects",
@@ -29,6 +43,13 @@ __all__ = [
 _HOMES = {
     "RBM": "estimators.rbm",
     "BernoulliRBM": "estimators.rbm",
+    "BoltzmannMachine": "estimators.boltzmann",
+    "HopfieldNetwork": "estimators.hopfield",
+    "DBN": "estimators.dbn",
+    "DBNClassifier": "estimators.dbn_classifier",
+    "DBNRegressor": "estimators.dbn_regressor",
+    "DBM": "estimators.dbm",
+    "DBMClassifier": "estimators.dbm_classifier",
     "load": "estimators.base",
     "read": "io.readers",
     "write": "io.writers",

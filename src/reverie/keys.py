@@ -65,3 +65,14 @@ def key_from(seed: Seed) -> Key:
     """The key that a seed names. Nothing is compiled."""
     words = np.random.SeedSequence((len(seed), *seed)).generate_state(2)
     return jax.random.wrap_key_data(jax.device_put(words), impl=_GENERATOR)
+
+
+def row_keys(key: Key, values: Array, salted: ArrayLike = False) -> Key:
+    """A key for each row that follows from its values, so that its result ignores the other rows.
+
+    If ``salted``, it follows from the row's position too, and equal rows get different draws.
+    """
+    bits = jax.lax.bitcast_convert_type(jnp.where(values == values, values + 0.5, 1e9), jnp.uint32)
+    sites, rows = (jnp.arange(n, dtype=jnp.uint32) for n in values.shape[::-1])
+    hashes = scramble(bits, sites, ~sites).sum(-1, jnp.uint32) + jnp.where(salted, rows, 0)
+    return jax.vmap(jax.random.fold_in, (None, 0))(key, hashes)

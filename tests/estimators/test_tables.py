@@ -212,7 +212,7 @@ def test_decimals_and_numbers_held_as_text_keep_their_type(rng):
         age=rng.integers(18, 90, 100).astype(str), dose=np.float32([0.1, 0.2, 0.3, 0.3] * 25)
     )
     rbm = RBM(**QUICK | {"n_iter": 0}).fit(frame)
-    assert not len(rbm._learned.encoding.incomplete(rbm._rows(frame)))
+    assert not len(rbm._encoding.incomplete(rbm._rows(frame)))
     filled = rbm.impute(frame.mask(np.eye(100, 4, dtype=bool)))
     assert filled.map(type).equals(frame.map(type))
     assert filled["age"].str.isdecimal().all()

@@ -36,7 +36,7 @@ def test_a_loaded_model_is_whole(visible, bits, tmp_path):
 def test_a_known_log_partition_is_saved(fitted, tmp_path, monkeypatch):
     known = fitted.log_partition()
     fitted.save(tmp_path / "model.rvr")
-    monkeypatch.delattr("reverie.estimators.rbm_learned.log_partition")
+    monkeypatch.delattr("reverie.estimators.learned.log_partition")
     assert reverie.load(tmp_path / "model.rvr").log_partition() == known
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 
-from reverie.estimators import rbm_gaps
+from reverie.estimators import posteriors
 from reverie.estimators.rbm_parameters import single
 from reverie.likelihood.gaps import mean_field_mass
 from tests.oracles import KINDS, LEAST_P, joint, make_energy, make_path, p_value
@@ -37,7 +37,7 @@ def check(found, visible, hidden, log_mass, tolerance):
 )
 def test_enumeration(kind, hidden, rng):
     energy, row, *truth = case(kind, hidden, rng)
-    check(rbm_gaps.posterior((0,), make_path(energy), row), *truth, 2e-3)
+    check(posteriors.posterior((0,), make_path(energy), row), *truth, 2e-3)
     assert mean_field_mass(energy, row)[0] < logsumexp(truth[-1])
 
 
@@ -48,13 +48,13 @@ def test_enumeration(kind, hidden, rng):
 def test_annealing_is_unbiased_and_each_row_s_own(kind, hidden, rng, monkeypatch):
     energy, row, *truth = case(kind, hidden, rng)
     path, salted = make_path(energy), np.array(True)
-    many = rbm_gaps._annealed(path, np.repeat(row, 400, 0), [12, 12], salted, seed=(0,))[0]
+    many = posteriors._annealed(path, np.repeat(row, 400, 0), [12, 12], salted, seed=(0,))[0]
     mass = logsumexp(many.log_mass, b=1 / 400, keepdims=True)
     check(type(many)(mass, *(part.mean(0)[None] for part in many[1:])), *truth, 0.04)
 
-    monkeypatch.setattr(rbm_gaps, "_limit", lambda *_: 0.5)
+    monkeypatch.setattr(posteriors, "_limit", lambda *_: 0.5)
     alone, among = (
-        rbm_gaps.posterior((0,), path, rows)
+        posteriors.posterior((0,), path, rows)
         for rows in (row, np.vstack([row[:, ::-1] * np.nan, row]))
     )
     assert alone.log_mass[0] == among.log_mass[1] == pytest.approx(mass[0], abs=0.15)
@@ -62,5 +62,5 @@ def test_annealing_is_unbiased_and_each_row_s_own(kind, hidden, rng, monkeypatch
 
 def test_draws_follow_the_conditional(rng):
     energy, row, visible, _, log_mass = case("side by side", "bernoulli", rng)
-    drawn = rbm_gaps.draws((0,), make_path(energy), np.repeat(row, 1500, 0), 2).reshape(3000, -1)
+    drawn = posteriors.draws((0,), make_path(energy), np.repeat(row, 1500, 0), 2).reshape(3000, -1)
     assert p_value(drawn, energy.visible.values(visible), softmax(log_mass).sum(1)) > LEAST_P

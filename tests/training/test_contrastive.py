@@ -46,7 +46,7 @@ def exact_gradient(model, chosen, where):
 def test_centring_and_recentring_change_no_probability(kind, rng):
     model = centred(kind, rng)
     states = model.visible.sample(key_from((0,)), np.zeros((20, model.weights.shape[1]), "f"))
-    moved = model.recentred(single(rng.random(3)))
+    moved = model.recentred(None, single(rng.random(3)))
     assert (moved.hidden.offset != model.hidden.offset).all()
     for other in (model.plain(), moved.energy()):
         assert np.ptp(model.energy().free_energy(states) - other.free_energy(states)) < 1e-4

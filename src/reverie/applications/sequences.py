@@ -19,9 +19,9 @@ _N_AVERAGED = 5000
 
 def residues(model: Any) -> Residues:
     check_is_fitted(model)
-    if not isinstance(model._learned.form, Residues):
+    if not isinstance(model._form, Residues):
         raise ValueError("This needs a model that was trained on an alignment.")
-    return model._learned.form
+    return model._form
 
 
 def mutation_effects(

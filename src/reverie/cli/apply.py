@@ -117,7 +117,7 @@ def predict(
     estimator, table = opened(model, data, output, key)
     with blaming(data):
         shares = estimator.column_proba(table, column)
-    form, encoding = estimator._learned.form, estimator._learned.encoding
+    form, encoding = estimator._form, estimator._encoding
     values = np.array(getattr(shares, "columns", encoding.outcomes(form.position(column))))
     shares = np.asarray(shares)
     columns = {f"p({value})": own for value, own in zip(values, shares.T, strict=True)}

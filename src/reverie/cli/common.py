@@ -81,6 +81,6 @@ def labelled(columns: dict[Any, Any], estimator: Any, data: Any, output: Path | 
 
     if not isinstance(data, pd.DataFrame):
         return pd.DataFrame(columns, getattr(data, "names", None))
-    types = {column.name: column.type for column in getattr(estimator._learned.form, "columns", [])}
+    types = {column.name: column.type for column in getattr(estimator._form, "columns", [])}
     identifiers = [name for name in data if types.get(name) == "identifier" and name not in columns]
     return pd.concat([data[identifiers], pd.DataFrame(columns, data.index)], axis=1)

@@ -69,7 +69,7 @@ def fit(
         estimator.fit(table)
     estimator.set_params(verbose=0).save(output)
     if not quiet:
-        for topic, fact in estimator._learned.form.facts().items():
+        for topic, fact in estimator._form.facts().items():
             print(f"{topic}: {fact}", file=sys.stderr)
         print(f"Wrote {output}", file=sys.stderr)
 

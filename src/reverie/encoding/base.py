@@ -99,6 +99,10 @@ class Encoding(ABC):
         out[...] = block
         return out
 
+    def encode_finely(self, block: np.ndarray, out: NDArray[np.float32] | None = None) -> Any:
+        """As `encode`, for a model that only reads values, and so can take one between levels."""
+        return self.encode(block, out)
+
     def decode(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Rows that have these values."""
         return values
@@ -173,12 +177,15 @@ class Encoding(ABC):
     def gaps(self, block: np.ndarray) -> np.ndarray:
         return np.isnan(block)
 
-    def batches(self, rows: Rows, size: int, seed: Seed, weights: Weights = None) -> Batches:
+    def batches(
+        self, rows: Rows, size: int, seed: Seed, weights: Weights = None, fine: bool = False
+    ) -> Batches:
         piece = max(_CACHED_CELLS // rows.n_columns, 32)
+        encode = self.encode_finely if fine else self.encode
 
         def take(which: Indices, out: NDArray[np.float32]) -> None:
             for start in range(0, len(which), piece):
-                self.encode(rows[which[start : start + piece]], out[start : start + piece])
+                encode(rows[which[start : start + piece]], out[start : start + piece])
 
         return Batches(take, len(rows), rows.n_columns, size, seed, weights)
 

@@ -109,6 +109,14 @@ class Levels(Encoding):
     def encode(self, block: np.ndarray, out: NDArray[np.float32] | None = None) -> Any:
         return super().encode(self._levels(block)[:, self._order], out)
 
+    def encode_finely(self, block: np.ndarray, out: NDArray[np.float32] | None = None) -> Any:
+        levels = self._levels(block).astype(np.float32)
+        for column in np.flatnonzero(~self.coded & (self.sizes > 1)).tolist():
+            low, high, means, _ = self.bins[:, column, : self.sizes[column]]
+            knots = np.concatenate([low[:1], means[1:-1], high[-1:]])
+            levels[:, column] = np.interp(block[:, column], knots, np.arange(len(knots)))
+        return super().encode(levels[:, self._order], out)
+
     def log_density(self, block: np.ndarray) -> Any:
         """A value that no level holds has half a row's share, which thins out with its distance."""
         levels, rare = self._levels(block), np.log(0.5 / self.n_rows)

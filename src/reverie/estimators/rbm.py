@@ -12,8 +12,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from reverie.encoding.kinds import Kind
 from reverie.estimators.base import draw_seed
+from reverie.estimators.learned import Learned
 from reverie.estimators.rbm_fit import fit
-from reverie.estimators.rbm_learned import Learned
 from reverie.estimators.rbm_methods import FittedRBM
 from reverie.estimators.rbm_parameters import HIDDEN, Hidden, Parameters
 from reverie.estimators.rbm_stream import partial_fit
@@ -73,6 +73,9 @@ class RBM(FittedRBM):
         Share of the rows for which each hidden unit should be on.
     sparsity_cost : float
         How hard the hidden units are pushed towards sparsity_target.
+    binarize : bool
+        Whether grey values are drawn afresh as 0 or 1 each time that training visits them, so that
+        the model is one of black and white rows.
     max_time : float, optional
         Seconds after which training ends. The rate then decays in time for it.
     precision : {"float32", "bfloat16"}
@@ -133,6 +136,7 @@ class RBM(FittedRBM):
         "max_identity": [Interval(Real, 0, 1, closed="right"), _AUTO, None],
         "sparsity_target": [Interval(Real, 0, 1, closed="neither"), None],
         "sparsity_cost": [_POSITIVE],
+        "binarize": ["boolean"],
         "max_time": [_POSITIVE, None],
         "precision": [StrOptions({"float32", "bfloat16"})],
         "random_state": ["random_state"],
@@ -158,6 +162,7 @@ class RBM(FittedRBM):
         max_identity: float | Literal["auto"] | None = "auto",
         sparsity_target: float | None = None,
         sparsity_cost: float = 5.0,
+        binarize: bool = False,
         max_time: float | None = None,
         precision: Literal["float32", "bfloat16"] = "float32",
         random_state: int | np.random.RandomState | None = None,
@@ -178,6 +183,7 @@ class RBM(FittedRBM):
         self.max_identity = max_identity
         self.sparsity_target = sparsity_target
         self.sparsity_cost = sparsity_cost
+        self.binarize = binarize
         self.max_time = max_time
         self.precision = precision
         self.random_state = random_state
@@ -254,7 +260,9 @@ class RBM(FittedRBM):
         """
         self._validate_params()
         fitted = (self._model(), self._learned) if self.__sklearn_is_fitted__() else None
+        n_draws = self._n_draws if fitted else 0
         self._adopt(*partial_fit(self, X, fitted))
+        self._n_draws = n_draws
         return self
 
     def __sklearn_tags__(self) -> Tags:

@@ -14,14 +14,15 @@ from numpy.typing import ArrayLike
 from reverie.encoding.base import Encoding
 from reverie.encoding.rows import blaming, checked_groups, checked_weights
 from reverie.estimators.base import draw_seed
+from reverie.estimators.learned import Learned
 from reverie.estimators.rbm_judges import N_COMPARED, CompletionJudge, Judge, Watched
-from reverie.estimators.rbm_learned import Learned
 from reverie.estimators.rbm_parameters import Parameters
 from reverie.estimators.rbm_recipe import FULL_STEPS, Outline, Recipe
 from reverie.forms.kinds import form_of
+from reverie.keys import Seed
 from reverie.sampling.atlas import N_KEPT_CHAINS, N_SCOUTS, Atlas, survey
-from reverie.sampling.paths import Path
 from reverie.training.batches import Batches
+from reverie.training.contrastive import Particles
 from reverie.training.history import History
 from reverie.training.learners import LearnerState
 from reverie.training.loop import Run
@@ -89,7 +90,7 @@ def fit(
         seed=seed,
         moments=moments,
         activity=model.hidden.offset,
-        atlas=job.atlas(run.state, path),
+        atlas=job.atlas(run.state),
         history=history.arrays(),
         n_iter=math.ceil(run.n_epochs),
     )
@@ -151,17 +152,10 @@ class Fit:
         if watch.rolled_back:
             self._chains.clear()  # they sampled another model
 
-    def atlas(self, state: LearnerState, path: Path) -> Atlas:
-        """Recent chains, and scouts that have walked well away from the last batch's rows."""
+    def atlas(self, state: LearnerState) -> Atlas:
         model, carry, _ = jax.device_get(state)
         recent = self._chains if state is self.run.state else []
-        chains = np.concatenate([*recent, carry.hidden])[-N_KEPT_CHAINS:]
-        total = carry.landmarks[:N_SCOUTS] + model.hidden.units.bias
-        hidden = path.model.hidden
-        scouts = hidden.spell(np.float32(total > 0)) if hidden.n_values[0] == 2 else total
-        scouts = survey((*self.run.seed, 0), path.model, scouts)[0]
-        # The chains of CD stand one step from rows of the data, so they are no samples.
-        return Atlas(chains if self.persistent else chains[:0], scouts)
+        return atlas_of(self.run.seed, model, carry, recent, self.persistent)
 
     def _follow(self, chunks: Iterable[dict[str, float]]) -> Iterator[dict[str, float]]:
         run, n_kept = self.run, -(-N_KEPT_CHAINS // self.run.batches.batch_size)
@@ -179,11 +173,23 @@ class Fit:
             self.run.state = state._replace(model=replace(state.model, decay=decay))
 
     def _score(self, state: LearnerState, care: int) -> Score:
-        """Found with a small share of the effort of the whole run."""
         assert self.judge is not None
         path = jax.device_get(state.model).path()
-        effort = care * max(int(self.run.step / max(self.run.progress, 0.2)) // 64, 64)
-        return self.judge.score(path, self.atlas(state, path), max(effort, 1))
+        return self.judge.score(path, self.atlas(state), self._effort(care))
+
+    def _effort(self, care: int) -> int:
+        """Temperatures of AIS: a small share of the effort of the whole run."""
+        return max(care * max(int(self.run.step / max(self.run.progress, 0.2)) // 64, 64), 1)
+
+
+def atlas_of(seed: Seed, model: Any, carry: Particles, recent: list, persistent: bool) -> Atlas:
+    """Recent chains, and scouts that have walked well away from the last batch's rows."""
+    chains, target = np.concatenate([*recent, carry.hidden])[-N_KEPT_CHAINS:], model.path().model
+    total = carry.landmarks[:N_SCOUTS] + model.energy().hidden.units.bias
+    hidden = target.hidden
+    scouts = hidden.spell(np.float32(total > 0)) if hidden.n_values[0] == 2 else total
+    # The chains of CD stand one step from rows of the data, so they are no samples.
+    return Atlas(chains if persistent else chains[:0], survey((*seed, 0), target, scouts)[0])
 
 
 def _faint(state: LearnerState, share: float) -> LearnerState:

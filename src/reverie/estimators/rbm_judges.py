@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reverie.encoding.rows import Rows
-from reverie.estimators import rbm_counts, rbm_gaps
+from reverie.estimators import posteriors, rbm_counts
 from reverie.estimators.rbm_compiled import Model, apply, free_energies
 from reverie.keys import Seed
 from reverie.likelihood.estimate import log_partition
@@ -71,7 +71,7 @@ class Judge:
     def _log_masses(self, path: Path, values: np.ndarray) -> np.ndarray:
         masses, gappy = self._gains(path.model, values), np.isnan(values).any(1)
         if gappy.any() and _is_coupled(path):  # the bound is too loose to judge by
-            masses[gappy] = rbm_gaps.rough_masses(self.seed, path, values[gappy])
+            masses[gappy] = posteriors.rough_masses(self.seed, path, values[gappy])
         return masses
 
 

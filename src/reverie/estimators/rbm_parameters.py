@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from reverie.encoding.base import Encoding, Published
+from reverie.io.model_file import Arrays
 from reverie.sampling.energy import BlockEnergy, Dense
 from reverie.units import (
     AbstractPlainUnits,
@@ -65,6 +66,13 @@ class Parameters(NamedTuple):
         weights, visible, bias = encoding.internal(Published(*parts))  # type: ignore[arg-type]
         hidden = HIDDEN[hidden_kind](bias) if potential is None else DoubleReLU(bias, *potential.T)
         return single(BlockEnergy(visible, hidden, Dense(weights)))
+
+    def export(self, prefix: str = "") -> Arrays:
+        return {prefix + name: part for name, part in self._asdict().items() if part is not None}
+
+    @classmethod
+    def imported(cls, arrays: Arrays, prefix: str = "") -> "Parameters":
+        return cls(*(arrays.get(prefix + name) for name in cls._fields))  # type: ignore[arg-type]
 
     def check(self, kind: str) -> None:
         """Refuse shapes that do not fit together, and values that are not finite."""

@@ -66,27 +66,27 @@ class Recipe:
         """From an estimator's parameters."""
         encoding, n_rows, n_effective = data[:3]
         counts, table = encoding.kind == "counts", encoding.kind == "table"
-        hidden = _unless_auto(rbm.hidden, "mixed" if table else "bernoulli")
+        hidden = unless_auto(rbm.hidden, "mixed" if table else "bernoulli")
         binary, normalised = hidden in ("bernoulli", "spin", "mixed"), hidden != "noisy_relu"
         n_iter = 1 if data.streamed else rbm.n_iter
         automatic = n_iter == "auto"
-        n_hidden = n_hidden or _unless_auto(rbm.n_components, _n_hidden(data, binary))
-        size = _checked_size(n_hidden, encoding.width)
+        n_hidden = n_hidden or unless_auto(rbm.n_components, default_n_hidden(data, binary))
+        size = checked_size(n_hidden, encoding.width)
 
-        optimizer = _unless_auto(rbm.optimizer, "rmsprop" if rbm.learning_rate == "auto" else "sgd")
+        optimizer = unless_auto(rbm.optimizer, "rmsprop" if rbm.learning_rate == "auto" else "sgd")
         custom, plain = isinstance(optimizer, optax.GradientTransformation), optimizer == "sgd"
         method = _method(rbm.method, counts, hidden)
         small = size + _UNIT_COST * encoding.width <= _SMALL
         thorough = method == "auto" and automatic and small and not table
         updates = math.inf if automatic else n_iter * n_rows / 1000
         batch_size = max(each for each in (10, 20, 50, 100) if each <= max(updates, 10))
-        batch_size = _unless_auto(rbm.batch_size, 10 if plain else 200 if thorough else batch_size)
+        batch_size = unless_auto(rbm.batch_size, 10 if plain else 200 if thorough else batch_size)
         per_step = min(batch_size, n_rows)
         n_steps = _n_steps(data, size, thorough)
         n_passed = max(n_steps * per_step, 2 * n_rows) if automatic else n_iter * n_rows
         # Under a time limit, a huge n_iter says nothing of how long the run will be.
         planned = min(n_passed / per_step, FULL_STEPS if rbm.max_time else math.inf)
-        rate = _adaptive_rate(encoding, n_hidden, batch_size // (1 + thorough), planned)
+        rate = adaptive_rate(encoding, n_hidden, batch_size // (1 + thorough), planned)
         if plain:
             rate = 0.1 if binary and encoding.kind not in ("gaussian", "counts") else 0.01
         elif custom:
@@ -96,7 +96,7 @@ class Recipe:
 
         # Runs of gaps in an alignment grow and shrink a site at a time, which jumps cannot hasten.
         domain = data.residues and automatic and size <= _MOST_RESIDUE_WEIGHTS / 3
-        sweeps = _unless_auto(rbm.gibbs_steps, 4 if domain else 2 if thorough else 1)
+        sweeps = unless_auto(rbm.gibbs_steps, 4 if domain else 2 if thorough else 1)
         jump_rate = np.array(0.5 if small and not table else 0.125, np.float32)
         objective = Contrastive(
             persistent=method != "cd",
@@ -104,6 +104,7 @@ class Recipe:
             jump_rate=jump_rate if method in ("auto", "jumps") else None,
             gap_sweeps=np.array(_gap_sweeps(data.missing), np.int32) if data.missing else None,
             sparsity=rbm.sparsity_target and _sparsity(rbm, hidden),
+            binarize=bool(rbm.binarize) and encoding.kind == "bernoulli",
         )
         prior = (
             None if plain or data.streamed else 24 / max(n_effective, 400 if automatic else 1000)
@@ -114,11 +115,11 @@ class Recipe:
             batch_size=batch_size,
             n_rows=0 if data.streamed else n_passed,
             learner=GradientLearner(objective, optimizer if custom else OPTIMIZERS[optimizer]),
-            rate=_unless_auto(rbm.learning_rate, rate),
+            rate=unless_auto(rbm.learning_rate, rate),
             rate_decay=_SCHEDULES.get(rbm.schedule, 0.0 if custom else 0.25 if plain else 1.0),
-            weight_decay=_unless_auto(rbm.weight_decay, prior) or None,
+            weight_decay=unless_auto(rbm.weight_decay, prior) or None,
             heavy_tailed=rbm.weight_decay == "auto",
-            l1_squared=_unless_auto(rbm.l1_squared, 0.1 * (data.residues and hidden == "drelu"))
+            l1_squared=unless_auto(rbm.l1_squared, 0.1 * (data.residues and hidden == "drelu"))
             or None,
             tempering=thorough or method == "pt",
             persistent=objective.persistent,
@@ -171,7 +172,11 @@ class Recipe:
     def start(
         self, seed: Seed, model: CentredRBM, chains: np.ndarray | None = None
     ) -> LearnerState:
-        """A learner's first state. Chains that are not given start at random."""
+        """A learner's first state."""
+        return self.learner.init(model, self.particles(seed, model, chains))
+
+    def particles(self, seed: Seed, model: Any, chains: np.ndarray | None) -> Particles:
+        """Chains that are not given start at random."""
         shape = (self.batch_size, self.n_hidden)
         if chains is None or not len(chains):
             on = np.random.default_rng((*seed, 1)).random(shape) < self.activity
@@ -179,10 +184,10 @@ class Recipe:
         hidden = np.resize(single(chains), shape)
         rungs = (_RUNGS, max(self.batch_size // _RUNGS, 1), self.n_hidden)
         ladder = np.resize(hidden, rungs) if self.tempering else None
-        return self.learner.init(model, Particles(hidden, np.zeros(shape, np.float32), ladder))
+        return Particles(hidden, np.zeros(shape, np.float32), ladder)
 
 
-def _n_hidden(data: Outline, binary: bool) -> int:
+def default_n_hidden(data: Outline, binary: bool) -> int:
     width = data.encoding.width
     most = min(3 * width, 6 * data.n_effective**0.5, np.clip(width, 300, 500))
     if data.encoding.kind == "table":  # its levels are many, but say less than as many columns
@@ -191,7 +196,7 @@ def _n_hidden(data: Outline, binary: bool) -> int:
     return max(int(most), 32) if binary else max(int(most) // 3, 8)
 
 
-def _checked_size(n_hidden: int, width: int) -> int:
+def checked_size(n_hidden: int, width: int) -> int:
     size = n_hidden * width
     if size > MAX_WEIGHTS:
         raise ValueError(
@@ -223,7 +228,7 @@ def _n_steps(data: Outline, size: int, thorough: bool) -> int:
     return int(np.clip(min(200 * data.n_effective**0.5, _WORK / size), 1000, most))
 
 
-def _adaptive_rate(encoding: Encoding, n_hidden: int, batch_size: int, n_steps: float) -> float:
+def adaptive_rate(encoding: Encoding, n_hidden: int, batch_size: int, n_steps: float) -> float:
     """Lower for more weights, whose jitter adds up, for noisier batches, and for longer runs."""
     n_pairs = n_hidden * getattr(encoding, "length", encoding.n_columns)
     haste = (FULL_STEPS / max(n_steps, 200)) ** 0.25
@@ -238,5 +243,5 @@ def _sparsity(rbm: Any, hidden: str) -> Any:
     return single((2 * share - 1 if spin else share, rbm.sparsity_cost / variance))
 
 
-def _unless_auto(given: Any, default: Any) -> Any:
+def unless_auto(given: Any, default: Any) -> Any:
     return default if isinstance(given, str) and given == "auto" else given

@@ -10,8 +10,8 @@ import numpy as np
 from reverie.encoding.base import Encoding
 from reverie.encoding.rows import Rows
 from reverie.estimators.base import draw_seed
+from reverie.estimators.learned import Learned
 from reverie.estimators.rbm_compiled import Model
-from reverie.estimators.rbm_learned import Learned
 from reverie.estimators.rbm_parameters import Parameters, single
 from reverie.estimators.rbm_recipe import Outline, Recipe
 from reverie.forms.base import Form

@@ -73,7 +73,7 @@ class Plain(Form):
 def check_width(found: int, expected: int) -> None:
     if found != expected:  # in the words that scikit-learn's checks look for
         raise ValueError(
-            f"X has {found} features, but RBM is expecting {expected} features as input."
+            f"X has {found} features, but reverie is expecting {expected} features as input."
         )
 
 

@@ -13,6 +13,8 @@ from reverie.encoding.base import Encoding
 from reverie.encoding.rows import Rows, Weights
 from reverie.training.batches import Indices
 
+_MOST_LISTED = 40
+
 
 @dataclass(frozen=True)
 class Form(ABC):
@@ -107,3 +109,8 @@ def cast(numbers: np.ndarray, dtype: Any) -> np.ndarray:
     elif np.dtype(dtype).kind == "b":
         numbers = numbers > 0.5
     return numbers.astype(dtype, copy=False)
+
+
+def listed(names: list[Any]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(map(str, names[:_MOST_LISTED])) + more

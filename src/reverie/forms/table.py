@@ -14,14 +14,13 @@ from reverie.encoding.kinds import uniform_encoding
 from reverie.encoding.levels import UNSEEN, Levels
 from reverie.encoding.rows import Rows, Weights
 from reverie.forms.arrays import check_width
-from reverie.forms.base import Form, lacking
+from reverie.forms.base import Form, lacking, listed
 from reverie.forms.column_types import described
 from reverie.forms.columns import LEFT_OUT, Column
 from reverie.forms.frames import Frame, build, plain
 from reverie.training.batches import Indices
 
 _PIXELS = 64  # fewer columns than this are never taken for an image
-_MOST_LISTED = 40
 
 
 @dataclass(frozen=True)
@@ -185,7 +184,7 @@ class Table(Form):
         if column.labels is None:
             return super().number(position, value)
         if (code := column.codes([value])[0]) == UNSEEN:
-            raise ValueError(f"it must be one of {_listed(column.labels)}")
+            raise ValueError(f"it must be one of {listed(column.labels)}")
         return code
 
     def labelled(self, X: Any, position: int, outcomes: np.ndarray, table: np.ndarray) -> Any:
@@ -201,11 +200,6 @@ class Table(Form):
         names: dict[str, list[Any]] = {}
         for column in self.columns:
             names.setdefault(column.type, []).append(column.name)
-        left = [f"{_listed(names.pop(kind))} ({kind})" for kind in LEFT_OUT if kind in names]
-        facts = {} if self.uniform else {kind.capitalize(): _listed(names[kind]) for kind in names}
+        left = [f"{listed(names.pop(kind))} ({kind})" for kind in LEFT_OUT if kind in names]
+        facts = {} if self.uniform else {kind.capitalize(): listed(names[kind]) for kind in names}
         return facts | ({"Left out": "; ".join(left)} if left else {})
-
-
-def _listed(names: list[Any]) -> str:
-    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(map(str, names[:_MOST_LISTED])) + more

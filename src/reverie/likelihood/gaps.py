@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from reverie.arrays import Array
-from reverie.keys import Key, scramble
+from reverie.keys import Key, row_keys
 from reverie.likelihood.exact import digits
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.gibbs import Gibbs
@@ -89,13 +89,9 @@ def by_annealing(
     """An estimate by AIS, whose mass is unbiased, and `N_CHAINS` draws of each row's values.
 
     ``counts`` are those of the temperatures, and of the sweeps at the last that give the means.
-    A row's random numbers follow from its values, so its result does not depend on the other rows.
-    If ``salted``, they follow from its position too, and equal rows get different draws.
+    ``salted`` is as for `row_keys`.
     """
-    bits = jax.lax.bitcast_convert_type(jnp.where(values == values, values + 0.5, 1e9), jnp.uint32)
-    sites, rows = (jnp.arange(n, dtype=jnp.uint32) for n in values.shape[::-1])
-    hashes = scramble(bits, sites, ~sites).sum(-1, jnp.uint32) + jnp.where(salted, rows, 0)
-    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, hashes)
+    keys = row_keys(key, values, salted)
     return jax.vmap(_anneal_row, (None, 0, None, 0))(path, values, counts, keys)
 
 

@@ -1,7 +1,7 @@
 """The restricted Boltzmann machine, in the form in which it learns best."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import equinox as eqx
 import jax
@@ -34,6 +34,20 @@ def path_to(model: BlockEnergy, independent: AbstractPlainUnits, activity: State
     """The path from independent units, with the hidden ones at their mean ``activity``."""
     hidden = model.hidden.matching(activity, 1 + 0 * activity, 100)
     return Path(model, independent, hidden)
+
+
+def prior(weights: Array, decay: Array | None, heavy_tailed: bool) -> Any:
+    """``decay * w**2 / 2`` for each weight, or a Student-t prior that equals it near zero.
+
+    The latter shrinks the many small weights that are noise, and spares the few large ones that
+    strict rules in the data need.
+    """
+    if decay is None:
+        return 0.0
+    squares = jnp.square(weights)
+    if heavy_tailed:
+        squares = _PRIOR_WIDTH**2 * jnp.log1p(squares / _PRIOR_WIDTH**2)
+    return decay * squares.sum() / 2
 
 
 class CentredRBM(AbstractEnergyModel):
@@ -82,18 +96,9 @@ class CentredRBM(AbstractEnergyModel):
         )
 
     def penalty(self) -> ArrayLike:
-        """``decay * w**2 / 2`` for each weight, or a Student-t prior that equals it near zero;
-        and for each hidden unit, ``l1_squared * sum(|w|)**2 / 2`` over the number of its weights.
-
-        The prior shrinks the many small weights that are noise, and spares the few large ones
-        that strict rules in the data need.
-        """
-        total: ArrayLike = 0.0
-        if self.decay is not None:
-            squares = jnp.square(self.weights)
-            if self.heavy_tailed:
-                squares = _PRIOR_WIDTH**2 * jnp.log1p(squares / _PRIOR_WIDTH**2)
-            total += self.decay * squares.sum() / 2
+        """The `prior`, and for each hidden unit ``l1_squared * sum(|w|)**2 / 2`` over the number
+        of its weights."""
+        total = prior(self.weights, self.decay, self.heavy_tailed)
         if self.l1_squared is not None:
             norms = row_sums(abs(self.weights))
             total += self.l1_squared * jnp.square(norms).sum() / (2 * self.weights.shape[1])
@@ -115,8 +120,8 @@ class CentredRBM(AbstractEnergyModel):
             weights=self.weights + update.weights,
         )
 
-    def recentred(self, activity: State) -> Self:
-        offset = (self.hidden.offset + activity) / 2
+    def recentred(self, visible: State, hidden: State) -> Self:
+        offset = (self.hidden.offset + hidden) / 2
         units = self.visible.units.shifted(self.energy().visible_field(offset))
         return replace(
             self,

@@ -84,7 +84,7 @@ def _nearest(queries: np.ndarray, data: np.ndarray, rank: int) -> np.ndarray:
 
 def _states(model: Any, X: Any, samples: Any, most: int = _MOST_ROWS) -> list[np.ndarray]:
     """Rows as the visible units see them, scaled or one-hot, with best guesses in their gaps."""
-    encoding = model._learned.encoding
+    encoding = model._encoding
     most, both = min(most, max(_MOST_SEARCHED_CELLS // encoding.width, 100)), []
     for each in (X, samples):
         rows = Rows(some_numbers(model, each, most))

@@ -38,7 +38,7 @@ def filters(model: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
     weights = model.components_
     if model.variance_ is not None:
         weights = weights / np.sqrt(model.variance_)
-    encoding, shape = model._learned.encoding, model.row_shape_
+    encoding, shape = model._encoding, model.row_shape_
     if weights.ndim == 3:
         weights = weights.std(-1)
     if encoding.kind == "table":
@@ -51,7 +51,7 @@ def filters(model: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
     if weights.shape == model.components_.shape or len(shape) > 1:
         picture, tiled = _tiles(picture.reshape(-1, *shape))
     _show(ax, picture, tiled, "hidden unit", cmap=_SIGNED)
-    names = model._learned.form.names or []
+    names = model._form.names or []
     if not tiled and 0 < len(names) <= 40:
         ax.set_xticks(
             range(len(names)), [f"{name!s:.24}" for name in names], rotation=90, parse_math=False

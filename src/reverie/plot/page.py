@@ -72,10 +72,10 @@ def _facts(model: Any, X: Any) -> dict[str, str]:
 
 def _listing(model: Any, samples: Any) -> list[list[str]]:
     """A header and a few samples as text, for the kinds of data that make no picture."""
-    form = model._learned.form
+    form = model._form
     if form.kind in ("alignment", "text"):
         return [["Sample"], *([each[:400]] for each in list(samples)[:_N_LISTED])]
-    if model._learned.encoding.kind != "table":
+    if model._encoding.kind != "table":
         return []
     numbers = model._rows(samples).matrix[:_N_LISTED]
     pairs = zip(form.modelled[:30], numbers.T, strict=False)
@@ -88,7 +88,7 @@ def _listing(model: Any, samples: Any) -> list[list[str]]:
 
 def _portraits(model: Any, X: Any, samples: Any) -> list[_Panel]:
     """What the data, the samples and the hidden units look like."""
-    compared, kind = X is not None, model._learned.encoding.kind
+    compared, kind = X is not None, model._encoding.kind
     strongest = _Panel(
         "Filters",
         "The strongest hidden units: red for positive weights, blue for negative. "
@@ -100,12 +100,12 @@ def _portraits(model: Any, X: Any, samples: Any) -> list[_Panel]:
         return [_Panel("Topics", caption, lambda ax: tables.topics(model, ax, n_words=12), 4.2)]
     if kind == "table":
         caption = "The data in blue, and samples in red."
-        height = 1.9 * min(-(-len(model._learned.form.names) // 4), 4)
+        height = 1.9 * min(-(-len(model._form.names) // 4), 4)
         shapes = _Panel(
             "Columns", caption, lambda ax: tables.columns(model, X, samples, ax), height
         )
         return [shapes, strongest] if compared else [strongest]
-    if model._learned.form.kind == "alignment":
+    if model._form.kind == "alignment":
         caption = "The strongest hidden unit. Letters above the line excite it."
         logo = _Panel("Weight logo", caption, lambda ax: sequences.logo(model, None, ax), 2.6)
         caption = "The pairs of sites that are most strongly coupled."

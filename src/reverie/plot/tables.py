@@ -15,7 +15,7 @@ _MOST_ROWS = 5000
 
 def columns(model: Any, X: Any, samples: Any, ax: Axes | None = None) -> Axes:
     """The distribution of each of the first columns of a table, in the data and in samples."""
-    ax, form, encoding = axes(ax), model._learned.form, model._learned.encoding
+    ax, form, encoding = axes(ax), model._form, model._encoding
     if encoding.kind != "table":
         raise ValueError("This needs a model that was trained on a mixed table.")
     shown = form.modelled[:_MOST_COLUMNS]
@@ -64,7 +64,7 @@ def topics(model: Any, ax: Axes | None = None, *, n_units: int = 16, n_words: in
     if model.visible_ != "counts":
         raise ValueError("This needs a model that was trained on word counts.")
     ax, weights = axes(ax), model.components_
-    words = model._learned.form.names or range(weights.shape[1])
+    words = model._form.names or range(weights.shape[1])
     centred = weights - weights.mean(1, keepdims=True)
     units = np.argsort(-(centred**3).sum(1))[:n_units]  # those that stand for a few words
     for line, unit in enumerate(units):

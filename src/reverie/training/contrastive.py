@@ -18,6 +18,7 @@ from reverie.sampling.paths import Path
 from reverie.sampling.tempering import ParallelTempering
 from reverie.training.objectives import AbstractModel, AbstractObjective, Batch, Metrics
 from reverie.units import Field, State
+from reverie.units.base import uniform
 
 _HOTTEST = 0.6  # rules loosen well before this, and a longer ladder would swap less
 
@@ -42,8 +43,8 @@ class AbstractEnergyModel(AbstractModel):
         """As `embed`, with a draw for each missing value given the rest of its row."""
 
     @abstractmethod
-    def recentred(self, activity: State) -> Self:
-        """The same distribution, with the hidden offsets moved towards a batch's ``activity``."""
+    def recentred(self, visible: State, hidden: State) -> Self:
+        """The same distribution, with the offsets of hidden units moved towards a batch's means."""
 
 
 class Particles(NamedTuple):
@@ -68,15 +69,23 @@ class Contrastive(AbstractObjective):
     jump_rate: ArrayLike | None = None
     gap_sweeps: ArrayLike | None = None  # if values may be missing
     sparsity: tuple[ArrayLike, ArrayLike] | None = None  # target activity, and cost
+    binarize: bool = eqx.field(static=True, default=False)  # values are chances of being on
 
     def gradient(
         self, key: Key, model: AbstractEnergyModel, carry: Particles, batch: Batch
     ) -> tuple[AbstractEnergyModel, Particles]:
-        heat, start, down, up, fill = jax.random.split(key, 5)
+        return self.contrast(key, model, carry, batch)[:2]
+
+    def contrast(
+        self, key: Key, model: AbstractEnergyModel, carry: Particles, batch: Batch
+    ) -> tuple[AbstractEnergyModel, Particles, State]:
+        """The `gradient` and next carry, and the visible samples behind them."""
+        heat, start, down, up, fill, coin = jax.random.split(key, 6)
+        values = binarized(coin, batch.values) if self.binarize else batch.values
         if self.gap_sweeps is None:
-            data = model.embed(batch.values)
+            data = model.embed(values)
         else:
-            data = model.completed(fill, batch.values, self.gap_sweeps)
+            data = model.completed(fill, values, self.gap_sweeps)
         energy = model.energy(data)
         if carry.ladder is not None:
             carry = _tempered(heat, model.path(), carry.hidden, carry.landmarks, carry.ladder)
@@ -95,7 +104,8 @@ class Contrastive(AbstractObjective):
             return contrast + share * (model.penalty() + self._crowding(energy, field)), field
 
         gradient, (data_field, sample_field) = jax.grad(loss, has_aux=True)(model)
-        return gradient, Particles(energy.hidden.sample(up, sample_field), data_field, carry.ladder)
+        hidden = energy.hidden.sample(up, sample_field)
+        return gradient, Particles(hidden, data_field, carry.ladder), samples
 
     def review(
         self, model: AbstractEnergyModel, carry: Particles, batch: Batch
@@ -105,9 +115,11 @@ class Contrastive(AbstractObjective):
         energy = model.energy(data)
         means = energy.hidden.mean(carry.landmarks)
         fidelity = energy.visible.site_log_probability(data, energy.visible_field(means))
+        fidelity = fidelity[:, : known.shape[1]]  # further sites are hidden ones
         if self.gap_sweeps is not None:
             fidelity = jnp.where(known, fidelity, 0)
-        return model.recentred(means.mean(0)), {"reconstruction": fidelity.sum(-1).mean()}
+        metrics = {"reconstruction": fidelity.sum(-1).mean()}
+        return model.recentred(data.mean(0), means.mean(0)), metrics
 
     def _chains(self, key: Key, energy: BlockEnergy, carry: Particles, data: State) -> Chains:
         start, jump, sweep = jax.random.split(key, 3)
@@ -128,6 +140,11 @@ class Contrastive(AbstractObjective):
             return 0.0
         target, cost = self.sparsity
         return cost * jnp.square(energy.hidden.mean(field[0]).mean(0) - target).sum() / 2
+
+
+def binarized(key: Key, chances: Array) -> Array:
+    """0 or 1 with these chances. A missing one stays missing."""
+    return (uniform(key, chances) < chances).astype(chances.dtype) + 0 * chances
 
 
 def _tempered(key: Key, path: Path, hidden: State, landmarks: Field, ladder: Array) -> Particles:

@@ -1,5 +1,6 @@
 """Watching a run on held-out rows, and stepping in when the model gets worse."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -48,10 +49,12 @@ class Watch:
     baseline: Score
     fallback: LearnerState
     all_batches: Batches | None = None
+    checks: tuple[float, ...] = _CHECKS  # shares of the run
+    patience: float = math.inf  # it stops after so many checks in a row find it overfitting
     rolled_back: bool = False
 
     def __iter__(self) -> Iterator[dict[str, float]]:
-        run, checks, collapses = self.run, list(_CHECKS), 0
+        run, checks, collapses, n_overfit = self.run, list(self.checks), 0, 0
         best, kept = self.baseline, self.fallback
         for measures in run:
             if checks and checks[0] <= run.progress < 1:
@@ -64,10 +67,11 @@ class Watch:
                     # Smaller dips are the noise of a high rate, and pass as it decays.
                     run.state, run.rate, collapses = kept, run.rate / 3, collapses + 1
                 overfits = best.beats(score) and score.training > best.training
+                n_overfit = (n_overfit + 1) * overfits
                 if self.all_batches and not (checks or overfits) and score.beats(self.baseline):
                     run.batches = self.all_batches
             yield measures
-            if collapses > _MOST_COLLAPSES:
+            if collapses > _MOST_COLLAPSES or n_overfit >= self.patience:
                 break
         yield self._measures(self._conclude(best, kept))
 

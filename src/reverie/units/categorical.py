@@ -66,7 +66,8 @@ class Categorical(AbstractPlainUnits):
     def embed(self, values: PerSite) -> State:
         xp = values.__array_namespace__()
         letters = xp.arange(self.n_letters, dtype=values.dtype)[:, None]
-        return _flat((values[..., None, :] == letters).astype(values.dtype))
+        # A value between two letters is shared between them.
+        return _flat(xp.maximum(1 - abs(values[..., None, :] - letters), 0))
 
     def values(self, x: State) -> PerSite:
         return self._by_letter(x).argmax(-2).astype(x.dtype)

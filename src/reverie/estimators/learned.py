@@ -1,4 +1,4 @@
-"""What a fitted RBM keeps besides its parameters, and what that is needed for."""
+"""What a fitted machine keeps besides its parameters, and what that is needed for."""
 
 import zlib
 from dataclasses import asdict, dataclass, field
@@ -10,14 +10,15 @@ import numpy as np
 from reverie.encoding.base import Encoding, Moments
 from reverie.encoding.binary import Bits, Spins
 from reverie.encoding.counts import Counts
-from reverie.encoding.kinds import export_encoding, import_encoding
+from reverie.encoding.kinds import import_encoding
 from reverie.encoding.letters import Letters
 from reverie.encoding.reals import Reals
+from reverie.estimators.base import under
 from reverie.estimators.rbm_compiled import Model, quenched
 from reverie.estimators.rbm_parameters import Parameters, single
 from reverie.forms.arrays import Plain
 from reverie.forms.base import Form
-from reverie.forms.kinds import export_form, import_form
+from reverie.forms.kinds import import_form
 from reverie.io.model_file import Arrays, Description
 from reverie.keys import Seed, key_from
 from reverie.likelihood.bounds import LogPartition
@@ -28,6 +29,7 @@ from reverie.sampling.atlas import Atlas
 from reverie.sampling.energy import BlockEnergy
 from reverie.sampling.equilibrium import Sampler
 from reverie.sampling.paths import Path
+from reverie.units import AbstractPlainUnits, SideBySide
 
 _MOST_KNOWN = 64
 _TYPICAL_LENGTH = 100
@@ -46,9 +48,10 @@ class Learned:
     atlas: Atlas
     history: dict[str, np.ndarray] = field(default_factory=dict)
     n_iter: int = 0
-    n_draws: int = 0
     known: dict[int, LogPartition] = field(default_factory=dict)  # by a checksum of the model
     stream: Any = None  # where `partial_fit` stands
+    # Independent units for each deeper layer that stands beside the data in the visible block.
+    beside: tuple[AbstractPlainUnits, ...] | None = None
 
     @classmethod
     def given(cls, parameters: Parameters, visible: str, hidden: str, seed: int) -> "Learned":
@@ -72,7 +75,15 @@ class Learned:
             scouts, mean, variance = jax.device_get(quenched(model, key_from((self.seed, 9))))
             moments, atlas = Moments(mean, variance, len(scouts)), atlas._replace(scouts=scouts)
             activity = (activity + 3 * scouts.mean(0)) / 4
-        return single(path_to(model, self.encoding.independent(moments), activity)), atlas
+        independent = self.encoding.independent(moments)
+        if self.beside is not None:
+            independent = SideBySide((independent, *self.beside))
+        return single(path_to(model, independent, activity)), atlas
+
+    def values(self, block: np.ndarray) -> np.ndarray:
+        """The sites of the visible block, in which deeper layers are gaps."""
+        n_deeper = sum(units.n_sites for units in self.beside or ())
+        return np.pad(self.encoding.encode(block), [(0, 0), (0, n_deeper)], constant_values=np.nan)
 
     def sampler(
         self, seed: Seed, model: Model, given: np.ndarray | None = None, temperature: float = 1.0
@@ -138,34 +149,33 @@ class Learned:
             facts["Log Z"] = str(known)
         return facts
 
-    def export(self) -> tuple[Description, Arrays]:
-        encoding, arrays = export_encoding(self.encoding)
+    def export(self, state: Description, arrays: Arrays) -> tuple[Description, Arrays]:
+        """Added to what the estimator has exported of its form and encoding."""
         dtype = np.int8 if self.hidden in ("bernoulli", "spin") else np.float32
         arrays |= {name: part.astype(dtype) for name, part in self.atlas._asdict().items()}
         arrays |= {f"history/{name}": series for name, series in self.history.items()}
         arrays["activity"] = self.activity
         if self.moments is not None:
             arrays["moments"] = np.stack(self.moments[:2])
-        state = {name: getattr(self, name) for name in ("hidden", "seed", "n_iter", "n_draws")}
         return state | {
-            "encoding": encoding,
-            "form": export_form(self.form),
+            "hidden": self.hidden,
+            "n_iter": self.n_iter,
             "n_rows": self.moments and self.moments.n_rows,
             "log_partitions": [[checksum, asdict(each)] for checksum, each in self.known.items()],
         }, arrays
 
     @classmethod
     def imported(cls, state: Description, arrays: Arrays) -> "Learned":
-        moments, series = arrays.get("moments"), (n for n in arrays if n.startswith("history/"))
+        moments = arrays.get("moments")
         return cls(
             encoding=import_encoding(state["encoding"], arrays),
             form=import_form(state["form"]),
             moments=None if moments is None else Moments(moments[0], moments[1], state["n_rows"]),
             activity=arrays["activity"],
             atlas=single(Atlas(arrays["chains"], arrays["scouts"])),
-            history={name.removeprefix("history/"): arrays[name] for name in series},
+            history=under(arrays, "history/"),
             known={checksum: LogPartition(**each) for checksum, each in state["log_partitions"]},
-            **{name: state[name] for name in ("hidden", "seed", "n_iter", "n_draws")},
+            **{name: state[name] for name in ("hidden", "seed", "n_iter")},
         )
 
 
