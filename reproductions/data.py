@@ -21,6 +21,10 @@ def grey_mnist(folder: Path, part: str) -> np.ndarray:
     return reverie.read(folder / "mnist" / f"{part}-images-idx3-ubyte.gz").reshape(-1, 784)
 
 
+def mnist_labels(folder: Path, part: str) -> np.ndarray:
+    return reverie.read(folder / "mnist" / f"{part}-labels-idx1-ubyte.gz").astype(int)
+
+
 @functools.cache
 def sampled_mnist(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     """The 60,000 training and 10,000 test images, with each pixel sampled once."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+import reverie
 from reverie import RBM
 
 SEEDS = (0, 1, 2)
@@ -43,6 +44,15 @@ class Record:
         shown = (f"{k} {v:.6g}" if isinstance(v, float) else f"{k} {v}" for k, v in row.items())
         print(", ".join(shown).removeprefix("case "), flush=True)
         return row
+
+    def model(self, name: str, fit: Callable[[], object]) -> tuple[object, float]:
+        """A model that is kept beside the results, and the seconds that its fit took."""
+        path = self._path.with_name(f"{name}.rvr")
+        if not path.exists():
+            model, seconds = timed(fit)
+            path.with_suffix(".seconds").write_text(str(seconds))
+            model.save(path)
+        return reverie.load(path), float(path.with_suffix(".seconds").read_text())
 
 
 def timed(function: Callable, *arguments, **options) -> tuple[object, float]:

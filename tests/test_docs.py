@@ -9,6 +9,7 @@ import pytest
 
 from reverie.cli import main
 from reverie.estimators import rbm
+from reverie.estimators.base import Estimator
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -27,7 +28,7 @@ def test_examples(page, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), namespace)
         for command in re.findall(r"^reverie (.*)", code, re.MULTILINE) if language == "sh" else []:
             assert main(shlex.split(command, comments=True)) == 0
-    assert any(isinstance(value, rbm.RBM) for value in namespace.values())
+    assert any(isinstance(value, Estimator) for value in namespace.values())
 
 
 def test_docstrings():

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from reverie.estimators import rbm_compiled as compiled
+from reverie.estimators.rbm import RBM
 from reverie.forms.residues import Residues
 from reverie.io.alignment import Alignment
 
@@ -19,8 +20,8 @@ _N_AVERAGED = 5000
 
 def residues(model: Any) -> Residues:
     check_is_fitted(model)
-    if not isinstance(model._form, Residues):
-        raise ValueError("This needs a model that was trained on an alignment.")
+    if not isinstance(model, RBM) or not isinstance(model._form, Residues):
+        raise ValueError("This needs an RBM that was trained on an alignment.")
     return model._form
 
 

@@ -1,10 +1,12 @@
 """The command line. It only reads files, calls estimators and writes files."""
 
+import argparse
 import gc
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError
 
@@ -15,9 +17,11 @@ _COMMANDS = {
     "demo": ("demo", "Train on scikit-learn's digits, and write a model and a report."),
     "fit": ("fit", "Train a model on a data file."),
     "transform": ("apply", "Compute each row's features."),
-    "score": ("apply", "Compute the log-likelihood of the rows."),
+    "score": ("apply", "Compute the log-likelihood of the rows, or the quality of predictions."),
     "impute": ("apply", "Fill the missing cells."),
-    "predict": ("apply", "Predict a discrete column from the others."),
+    "predict": ("predict", "Predict a model's targets, or a discrete column from the others."),
+    "suspects": ("predict", "List the rows whose labels are probably wrong."),
+    "recall": ("apply", "Recall a Hopfield network's patterns from probes."),
     "sample": ("draw", "Draw new rows from a model."),
     "report": ("draw", "Write an HTML page about a model."),
     "mutations": ("sequences", "Predict the effects of mutations."),
@@ -45,9 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help_format="plaintext",
         result_action="return_value",
     )
-    for order, (name, (module, summary)) in enumerate(_COMMANDS.items()):
-        app.command(f"reverie.cli.{module}:{name}", name=name, help=summary, sort_key=order)
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
     try:
+        for order, (name, (module, summary)) in enumerate(_COMMANDS.items()):
+            fitting = name == "fit" and arguments[:1] == [name]
+            command = _fit_command(arguments) if fitting else f"reverie.cli.{module}:{name}"
+            app.command(command, name=name, help=summary, sort_key=order)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
             app(arguments, exit_on_error=False, print_error=False)
@@ -60,6 +67,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _tell("error", error)
         return 2 if isinstance(error, CycloptsError) else 1
     return 0
+
+
+def _fit_command(arguments: list[str]) -> Any:
+    """Its options are those of the model that the arguments name."""
+    from reverie.cli.fit import fit_command
+
+    peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    peek.add_argument("--model", nargs="?")
+    return fit_command(peek.parse_known_args(arguments)[0].model or "rbm")
 
 
 def _tell(level: str, message: object) -> None:

@@ -5,21 +5,47 @@ from pathlib import Path
 
 import numpy as np
 
-from reverie.cli.common import DataFile, Key, ModelFile, Output, labelled, opened, prepare, read
+from reverie.cli.common import (
+    DataFile,
+    Key,
+    ModelFile,
+    Output,
+    labelled,
+    method,
+    opened,
+    prepare,
+    read,
+)
+from reverie.cli.labels import LabelFile, targets_for
 from reverie.encoding.rows import blaming
 from reverie.io import kinds
 from reverie.io.writers import check_kind, write
 
 
 def transform(
-    model: ModelFile, data: DataFile, /, *, output: Output = None, key: Key = None
+    model: ModelFile,
+    data: DataFile,
+    /,
+    *,
+    output: Output = None,
+    key: Key = None,
+    layer: int | None = None,
 ) -> None:
-    """Compute each row's features."""
+    """Compute each row's features.
+
+    Parameters
+    ----------
+    layer
+        Which hidden layer of a DBN or DBM, from 0. By default the top.
+    """
     estimator, table = opened(model, data, output, key)
     with blaming(data):
-        features = estimator.transform(table)
-    columns = dict(zip(estimator.get_feature_names_out(), features.T, strict=True))
-    write(output, labelled(columns, estimator, table, output))
+        features = method(estimator, "transform", layer=layer)(table)
+    if hasattr(estimator, "recall"):
+        return write(output, features)
+    names = (f"{type(estimator).__name__.lower()}{at}" for at in range(features.shape[1]))
+    columns = dict(zip(names, features.T, strict=True))
+    return write(output, labelled(columns, estimator, table, output))
 
 
 def score(
@@ -32,8 +58,11 @@ def score(
     ordinary: Path | None = None,
     false_alarm_rate: float = 0.01,
     perplexity: bool = False,
+    labels: LabelFile = None,
 ) -> None:
     """Print the mean log-likelihood of the rows in nats, and write each row's to the output.
+
+    For a classifier it prints the accuracy, and for a regressor the coefficient of determination.
 
     Parameters
     ----------
@@ -46,14 +75,23 @@ def score(
         For word counts, print only the perplexity by document completion, which is much quicker.
     """
     estimator, table = opened(model, data, output, key)
+    if hasattr(estimator, "predict"):
+        if output or ordinary or perplexity:
+            raise ValueError("The score of predictions is one number; `predict` gives each row's.")
+        with blaming(data):
+            print(f"{estimator.score(table, targets_for(estimator, table, labels)):.4f}")
+        return print("accuracy" if hasattr(estimator, "classes_") else "R2", file=sys.stderr)
+    if labels:
+        raise ValueError("Only a classifier or a regressor takes --labels.")
+    scores = method(estimator, "perplexity" if perplexity else "score_samples")
     if perplexity:
         if output or ordinary:
             raise ValueError("--perplexity gives one number, and takes no --output or --ordinary.")
         with blaming(data):
-            return print(f"{estimator.perplexity(table):.2f}")
+            return print(f"{scores(table):.2f}")
     prepare(output, ordinary, suffixes=None)
     with blaming(data):
-        columns = {"log_likelihood": estimator.score_samples(table)}
+        columns = {"log_likelihood": scores(table)}
     if ordinary is not None:
         rows = read(ordinary)
         with blaming(ordinary):
@@ -63,8 +101,9 @@ def score(
     if output is not None:
         write(output, labelled(columns, estimator, table, output))
     print(f"{columns['log_likelihood'].mean():.4f}")
+    bound = ", as a lower bound" if hasattr(estimator, "variational_bound") else ""
     log_z = "" if estimator.visible_ == "counts" else f"; log Z = {estimator.log_partition()}"
-    return print(f"nats per row{log_z}", file=sys.stderr)
+    return print(f"nats per row{bound}{log_z}", file=sys.stderr)
 
 
 def impute(
@@ -98,32 +137,20 @@ def impute(
     outputs = [output] if n_draws is None else [_numbered(output, n + 1) for n in range(n_draws)]
     for each in outputs:
         prepare(each, model, data, suffixes=None)
+    random_state = None if n_draws is None else np.random.RandomState(seed)
+    fill = method(estimator, "impute", n_draws=n_draws, random_state=random_state)
     with blaming(data):
-        filled = estimator.impute(table, n_draws, random_state=np.random.RandomState(seed))
+        filled = fill(table)
     for each, copy in zip(outputs, [filled] if n_draws is None else filled, strict=True):
         write_filled(data, each, copy, key)
 
 
-def predict(
-    model: ModelFile, data: DataFile, /, *, column: str, output: Output = None, key: Key = None
-) -> None:
-    """Predict a discrete column from the others: its likeliest value, and each one's probability.
-
-    Parameters
-    ----------
-    column
-        Its name, or its position from 0 if there is no header, or a site of an alignment.
-    """
+def recall(model: ModelFile, data: DataFile, /, *, output: Output = None, key: Key = None) -> None:
+    """Recall a Hopfield network's patterns from probes, in which a missing cell is unknown."""
     estimator, table = opened(model, data, output, key)
     with blaming(data):
-        shares = estimator.column_proba(table, column)
-    form, encoding = estimator._form, estimator._encoding
-    values = np.array(getattr(shares, "columns", encoding.outcomes(form.position(column))))
-    shares = np.asarray(shares)
-    columns = {f"p({value})": own for value, own in zip(values, shares.T, strict=True)}
-    if not output or kinds.suffix(output) not in kinds.ARRAYS:
-        columns = {column: values[shares.argmax(1)], **columns}
-    write(output, labelled(columns, estimator, table, output))
+        recalled = method(estimator, "recall")(table)
+    write(output, recalled)
 
 
 def _numbered(path: Path | None, number: int) -> Path:

@@ -1,5 +1,8 @@
 """What the commands that run a model share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,6 +64,16 @@ def opened(model: Path, data: Path, output: Path | None, key: str | None) -> tup
     return reverie.load(model), read(data, key)
 
 
+def method(estimator: Any, name: str, **options: Any) -> Callable[..., Any]:
+    """A model's method with the options that were given, if it has that method and takes them."""
+    kind, given = type(estimator).__name__, {n: v for n, v in options.items() if v is not None}
+    if not hasattr(estimator, name):
+        raise ValueError(f"This model, a {kind}, has no method {name}.")
+    if others := given.keys() - inspect.signature(getattr(estimator, name)).parameters.keys():
+        raise ValueError(f"A {kind} takes no --{min(others).replace('_', '-')}.")
+    return functools.partial(getattr(estimator, name), **given)
+
+
 def paired(pairs: list[str] | None, option: str) -> dict[str, str]:
     """Arguments of the form NAME=VALUE."""
     for pair in pairs or ():
@@ -69,9 +82,11 @@ def paired(pairs: list[str] | None, option: str) -> dict[str, str]:
     return {pair[0] + pair[1:].split("=")[0]: pair[1:].split("=", 1)[1] for pair in pairs or ()}
 
 
-def labelled(columns: dict[Any, Any], estimator: Any, data: Any, output: Path | None) -> Any:
+def labelled(
+    columns: dict[Any, Any], estimator: Any, data: Any, output: Path | None, headed: bool = False
+) -> Any:
     """Results for each row, beside whatever identifies the rows, if the output can hold that."""
-    named = hasattr(data, "names") or getattr(data, "columns", [0])[0] != 0
+    named = headed or hasattr(data, "names") or getattr(data, "columns", [0])[0] != 0
     if (output and kinds.suffix(output) in kinds.ARRAYS) or not (
         named or isinstance(estimator.visible_, dict)
     ):

@@ -8,7 +8,8 @@ import numpy as np
 from cyclopts import Parameter
 
 import reverie
-from reverie.cli.common import Key, ModelFile, Pairs, paired, prepare, read
+from reverie.cli.common import Key, ModelFile, Pairs, method, paired, prepare, read
+from reverie.cli.labels import LabelFile, targets_for
 from reverie.encoding.rows import blaming
 from reverie.io import kinds
 from reverie.io.writers import SUFFIXES, write
@@ -21,7 +22,8 @@ def sample(
     n_samples: Annotated[int, Parameter(alias="-n")] = 100,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     given: Pairs = None,
-    temperature: float = 1.0,
+    label: str | None = None,
+    temperature: float | None = None,
     length: int | None = None,
     n_steps: int | None = None,
     seed: int | None = None,
@@ -36,6 +38,8 @@ def sample(
         A file such as .csv, .xlsx, .npy or .fasta, or .png for images. By default, standard output.
     given
         COLUMN=VALUE to condition on, such as sex=F, or 24=H for a site. May be repeated.
+    label
+        The class to draw, from a generative classifier.
     temperature
         Below one, the samples are likelier and less varied.
     length
@@ -50,10 +54,9 @@ def sample(
     picture = output is not None and kinds.suffix(output) == ".png"
     if picture and n_samples > reverie.plot.MAX_IMAGES:
         raise ValueError(f"A picture holds at most {reverie.plot.MAX_IMAGES:,} samples.")
-    options = {"temperature": temperature, "length": length, "n_steps": n_steps}
-    rows = estimator.sample(
-        n_samples, given=paired(given, "--given"), **options, random_state=random_state
-    )
+    options = {"label": label, "temperature": temperature, "length": length, "n_steps": n_steps}
+    draw = method(estimator, "sample", given=paired(given, "--given") or None, **options)
+    rows = draw(n_samples, random_state=random_state)
     if output is not None and picture:
         reverie.plot.save_images(output, rows)
     else:
@@ -69,10 +72,13 @@ def report(
     *,
     output: Annotated[Path, Parameter(alias="-o", help="The page to write.")] = Path("report.html"),
     key: Key = None,
+    labels: LabelFile = None,
 ) -> None:
     """Write a self-contained HTML page about a model."""
-    prepare(output, model, data, suffixes=(".html", ".htm"))
+    prepare(output, model, data, labels, suffixes=(".html", ".htm"))
     estimator, table = reverie.load(model), None if data is None else read(data, key)
     with blaming(data or model):
-        reverie.plot.report(estimator, table, output, title=model.name)
+        supervised = hasattr(estimator, "predict") and data is not None
+        y = targets_for(estimator, table, labels, needed=False) if supervised else None
+        reverie.plot.report(estimator, table, output, y=y, title=model.name)
     print(f"Wrote {output}", file=sys.stderr)

@@ -1,21 +1,20 @@
 """The `fit` command, whose options are its estimator's parameters."""
 
+import functools
 import inspect
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any
 
-import docstring_parser
 from cyclopts import Parameter
 
-import reverie
 from reverie.cli.common import DataFile, Key, Pairs, paired, prepare, read
+from reverie.cli.labels import LabelFile, as_targets, column_named
+from reverie.cli.options import estimator_named, options_of
 from reverie.encoding.rows import blaming
 from reverie.io import kinds
 from reverie.io.writers import SUFFIXES
-
-_MODELS = {"rbm": reverie.RBM}
-_OWN_OPTIONS = ("random_state", "verbose")
 
 
 def fit(
@@ -23,8 +22,9 @@ def fit(
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o")],
-    model: Literal["rbm"] = "rbm",
-    label: str | None = None,
+    model: str = "rbm",
+    label: Pairs = None,
+    labels: LabelFile = None,
     column_type: Pairs = None,
     key: Key = None,
     seed: int | None = None,
@@ -38,9 +38,11 @@ def fit(
     output
         The model file to write, such as model.rvr.
     model
-        The kind of model.
+        rbm, dbn, dbn-classifier, dbn-regressor, dbm, dbm-classifier, boltzmann or hopfield. With
+        --help, it shows that model's options.
     label
-        A column of labels, to leave out of training.
+        A column for a classifier or regressor to predict, or for another model to leave out.
+        May be repeated.
     column_type
         COLUMN=TYPE, where TYPE is binary, categorical, ordinal, count, real or ignore, or labels
         in rising order such as "S<M<L". May be repeated. Other columns are told from their cells.
@@ -51,9 +53,17 @@ def fit(
     """
     if kinds.suffix(output) in SUFFIXES:
         raise ValueError(f"Cannot write a model to {output}, a data file's name; end it in .rvr.")
-    prepare(output, data, suffixes=None)
-    estimator = _MODELS[model](random_state=seed, verbose=not quiet, **options)
+    prepare(output, data, labels, suffixes=None)
+    estimator = estimator_named(model)(random_state=seed, verbose=not quiet, **options)
     estimator._validate_params()
+    supervised = hasattr(estimator, "predict")
+    if supervised and bool(label) == bool(labels):
+        raise ValueError(f"--model {model} needs either --label COLUMN or --labels FILE.")
+    if labels and not supervised:
+        raise ValueError(f"--model {model} learns without labels, so it takes no --labels.")
+    if column_type and not hasattr(estimator, "visible"):
+        raise ValueError(f"--model {model} takes no --column-type; its columns have two values.")
+    targets = labels and as_targets(read(labels))
     table, types = read(data, key), paired(column_type, "--column-type")
     with blaming(data):
         if types:
@@ -62,11 +72,11 @@ def fit(
             kinds_of = {
                 n: kind.split("<") if "<" in kind else kind.lower() for n, kind in types.items()
             }
-            estimator.visible = {_column(table, name): kind for name, kind in kinds_of.items()}
-        if label is not None:
-            name = _column(table, label)
-            table = table.drop(columns=name)
-        estimator.fit(table)
+            estimator.visible = {column_named(table, name): kind for name, kind in kinds_of.items()}
+        if label:
+            names = list(dict.fromkeys(column_named(table, name) for name in label))
+            table, targets = table.drop(columns=names), as_targets(table[names])
+        estimator.fit(table, targets)
     estimator.set_params(verbose=0).save(output)
     if not quiet:
         for topic, fact in estimator._form.facts().items():
@@ -74,33 +84,12 @@ def fit(
         print(f"Wrote {output}", file=sys.stderr)
 
 
-def _column(table: Any, typed: str) -> Any:
-    names = {str(name): name for name in getattr(table, "columns", [])}
-    if typed not in names:
-        raise ValueError(f"there is no column named {typed!r}.")
-    return names[typed]
-
-
-def _options(estimator: type) -> list[inspect.Parameter]:
-    """The parameters of an estimator, with the types that can be typed and the help that it has."""
-    documented = docstring_parser.parse(estimator.__doc__ or "", docstring_parser.Style.NUMPYDOC)
-    helps = {
-        each.arg_name: " ".join((each.description or "").split()) for each in documented.params
-    }
-    options = []
-    for name, parameter in inspect.signature(estimator).parameters.items():
-        kinds = parameter.annotation
-        if get_origin(kinds) is Union:
-            plain = (int, float, str, type(None))
-            kinds = Union[*(k for k in get_args(kinds) if k in plain or get_origin(k) is Literal)]
-        shown = Parameter(help=helps[name], group="Model options", show_default=False)
-        if name not in _OWN_OPTIONS:
-            options.append(
-                parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=Annotated[kinds, shown])
-            )
-    return options
-
-
-_PARAMETERS = [*inspect.signature(fit).parameters.values()][:-1] + _options(_MODELS["rbm"])
-fit.__signature__ = inspect.Signature(_PARAMETERS)  # type: ignore[attr-defined]
-fit.__annotations__ = {parameter.name: parameter.annotation for parameter in _PARAMETERS}
+def fit_command(model: str) -> Callable[..., None]:
+    """`fit`, with the options of one kind of model."""
+    command: Any = functools.wraps(fit)(lambda *arguments, **options: fit(*arguments, **options))
+    parameters = [*inspect.signature(fit).parameters.values()][:-1]
+    parameters += options_of(estimator_named(model))
+    del command.__wrapped__
+    command.__signature__ = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -99,6 +99,11 @@ class Rows:
         for start in range(0, len(self), size):
             span = slice(start, min(start + size, len(self)))
             yield span, self[span]
+
+    def some(self, most: int) -> "Rows":
+        """A repeatable random choice of the rows, in their order."""
+        chosen = np.random.default_rng(0).choice(len(self), min(most, len(self)), replace=False)
+        return replace(self, matrix=self.matrix[np.sort(chosen)])
 
     def name(self, column: int) -> str:
         return f"column index {column}" if self.names is None else f"column {self.names[column]!r}"

@@ -195,8 +195,8 @@ def _numbers(column: _Column) -> NDArray[np.float64]:
     numbers = pd.to_numeric(pd.Series(column.cells), "coerce").to_numpy(np.float64, na_value=np.nan)
     if (wrong := ~np.isfinite(numbers) & ~column.missing).any():
         raise ValueError(
-            f"{column.place} has {column.cells[wrong].tolist()[0]!r} at row index {wrong.argmax()}, "
-            "but targets must be finite numbers, with no infinity. To predict classes, use "
-            "DBNClassifier."
+            f"{column.place} has {column.cells[wrong].tolist()[0]!r} at row index "
+            f"{wrong.argmax()}, but targets must be finite numbers, with no infinity. "
+            "To predict classes, use DBNClassifier."
         )
     return numbers

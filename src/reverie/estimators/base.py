@@ -89,14 +89,14 @@ class Encoded(Estimator):
 def described(estimator: Estimator) -> tuple[Description, Arrays]:
     """The contents of its model file."""
     state, arrays = estimator._export()
-    parameters = {}
+    parameters: Description = {}
     for name, value in estimator.get_params(deep=False).items():
         if isinstance(value, Mapping):  # JSON would turn its keys into strings
             parameters[name] = [*value.items()]
         elif isinstance(value, list | range | np.ndarray) or type(value) is tuple:
             parameters[name] = list(value)
         elif value is None or isinstance(value, Real | str | np.bool_):
-            parameters[name] = value  # type: ignore[assignment]
+            parameters[name] = value
     description = {"parameters": parameters, "state": state, "summary": estimator._summary()}
     return {"estimator": type(estimator).__name__, **description}, arrays
 

@@ -43,7 +43,7 @@ class Belief:
             )
             for way in (self.recognition, self.generation)
         )
-        typical = single(first.encoding.offset(first.moments)) if gaps else None
+        typical = single(first.encoding.offset(first.seen)) if gaps else None
         return BeliefNet(up, down, self.rbms[-1]._model(), typical)
 
     def apply(self, function: Any, rows: Rows, *arguments: Any, **options: Any) -> Any:
@@ -77,7 +77,7 @@ class Belief:
         """With label units in the top, as yet uncoupled, for classes of these shares."""
         old, top = self.rbms[-1], RBM(**self.rbms[-1].get_params())
         weights, visible, hidden, *_ = old._parameters()
-        mean, _, n_rows = old._learned.moments
+        mean, _, n_rows = old._learned.seen
         mean = np.append(mean, shares)
         learned = replace(
             old._learned,
@@ -128,5 +128,5 @@ class Belief:
         return cls(rbms, *ways)
 
 
-def _drawn(net: BeliefNet, tops: Array, key: Key) -> Array:
-    return net.generation[0].visible.values(net.downward(key, tops)[0])  # type: ignore[attr-defined]
+def _drawn(net: Any, tops: Array, key: Key) -> Array:
+    return net.generation[0].visible.values(net.downward(key, tops)[0])

@@ -32,10 +32,12 @@ class Classifier(ClassifierMixin, Predictor):
     _TARGETS = Labels
 
     noisy_labels: bool
+    _confusions: list[np.ndarray] | None
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row; a column for each target if there are several."""
-        pairs = zip(self._targets.arrays, self._probabilities(self._rows(X)), strict=True)
+        chances = self._probabilities(self._rows(X))
+        pairs = zip(self._targets.arrays, chances, strict=True)
         return self._targets.shaped([classes[own.argmax(1)] for classes, own in pairs])
 
     def predict_proba(self, X: Any) -> Any:
@@ -116,7 +118,7 @@ class Classifier(ClassifierMixin, Predictor):
         ]
 
     def _losses(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise | None) -> np.ndarray:
-        """Brier's score of the labels. The log loss would stop a run while its errors still fall."""
+        """Brier's score of the labels. The log loss would stop a run while errors still fall."""
         total = np.zeros(len(outputs))
         for at, (own, label) in enumerate(
             zip(*by_target(outputs, targets, self._sizes), strict=True)

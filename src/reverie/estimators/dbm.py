@@ -38,7 +38,8 @@ class DBM(Machine, Stack):
     visible : {"auto", "bernoulli", "spin", "categorical", "gaussian"} or dict
         Kind of the visible units, as for RBM.
     pretrain_iter : int or "auto"
-        Epochs for each RBM that starts a layer. By default the first is watched on held-out rows.
+        Epochs for the RBM that starts the first layer; by default it is watched on held-out rows.
+        The others get as many, but no more than about 4,000 updates.
     n_iter : int or "auto"
         Epochs of joint training. By default as many updates as an RBM gets, watched for collapse.
     mean_field_steps : int
@@ -137,8 +138,8 @@ class DBM(Machine, Stack):
         sizes, data = data.sizes(self.hidden_layer_sizes, (1, 1)), data.reweighted()
         machine, learned = dbm_fit.fit(self, data, sizes, draw_seed(self.random_state))
         (visible, *hidden), (first, *weights) = machine.plain(), machine.coupling.weights
-        bottom = BlockEnergy(visible, hidden[0], Dense(first))
-        bottom = Parameters.of(bottom, learned.encoding, np.float32)
+        energy = BlockEnergy(visible, hidden[0], Dense(first))
+        bottom = Parameters.of(energy, learned.encoding, np.float32)
         self.components_ = [bottom.components, *map(np.array, weights)]
         self.intercepts_hidden_ = [bottom.intercept_hidden, *(each.bias for each in hidden[1:])]
         self.activities_ = [np.array(each.offset) for each in machine.layers[1:]]
@@ -150,21 +151,22 @@ class DBM(Machine, Stack):
         self.hidden_layer_sizes_ = tuple(map(len, self.components_))
         self._adopt_learned(learned)
         learned.activity = np.concatenate(self.activities_[::2])
-        self._n_rows_seen = learned.moments.n_rows * bool(self.pretrain_iter or self.n_iter)  # type: ignore
+        self._n_rows_seen = learned.seen.n_rows * bool(self.pretrain_iter or self.n_iter)
         self._n_beside = sum(self.hidden_layer_sizes_[1:2])
         learned.beside = self._machine().bases()
 
-    def _bottom(self) -> Parameters:
+    def _ways_up(self) -> list[Parameters]:
         check_is_fitted(self)
-        first = self.components_[0], self.intercept_visible_, self.intercepts_hidden_[0]
-        return Parameters(*first, self.variance_)
+        biases = [self.intercept_visible_, *self.intercepts_hidden_]
+        first, *rest = map(Parameters, self.components_, biases, biases[1:])
+        return [first._replace(variance=self.variance_), *rest]
 
     def _machine(self) -> DeepMachine:
         """Built from the public attributes, so that changes to them count."""
-        bottom: Any = self._bottom().energy(self._encoding, "bernoulli")
+        bottom: Any = self._ways_up()[0].energy(self._encoding, "bernoulli")
         units = bottom.visible, bottom.hidden, *map(Bernoulli, self.intercepts_hidden_[1:])
         weights = bottom.coupling.weights, *self.components_[1:]
-        offsets = self._learned.moments.mean, *self.activities_  # type: ignore[union-attr]
+        offsets = self._learned.seen.mean, *self.activities_
         return single(DeepMachine.centred(units, weights, offsets))
 
     def _model(self) -> BlockEnergy:
@@ -188,7 +190,7 @@ class DBM(Machine, Stack):
         machine: Any = self._machine()
         parts = zip(machine.coupling.weights, machine.layers, machine.layers[1:], strict=False)
         first, *rest = (Layer(w, above.units.bias, below.offset) for w, below, above in parts)
-        basis: Any = self._encoding.basis(self._learned.moments)  # type: ignore[arg-type]
+        basis: Any = self._encoding.basis(self._learned.seen)
         weights, offset = (
             first.weights if basis is None else basis.weights(first.weights),
             first.offset,

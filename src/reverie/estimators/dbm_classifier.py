@@ -25,7 +25,7 @@ class DBMClassifier(Classifier):
     visible : {"auto", "bernoulli", "spin", "categorical", "gaussian"} or dict
         Kind of the visible units, as for RBM.
     pretrain_iter : int or "auto"
-        Epochs for each RBM, and again for their joint training. By default up to 10,000 updates.
+        Epochs for the RBMs, and again for their joint training. By default up to 10,000 updates.
     n_iter : int or "auto"
         Exact number of epochs of fine-tuning. By default the length follows from the data's shape,
         and held-out rows stop it early if it overfits.

@@ -27,7 +27,7 @@ from reverie.training.watch import Score, Watch
 from reverie.units import Centred
 
 SETTLING_STEPS = 20
-_UPPER_STEPS = 3000
+_UPPER_STEPS = 4000
 _GENTLE = 0.4  # of the rate at which the first layer would learn from scratch
 _N_JUDGED = 500
 _CHEAP_ENUMERATION = 1 << 26
@@ -37,7 +37,8 @@ def fit(dbm: Any, data: Data, sizes: tuple[int, ...], seed: int) -> tuple[DeepMa
     clock, encoding = Clock(dbm.max_time), data.outline.encoding
     shared = {name: getattr(dbm, name) for name in ("batch_size", "weight_decay", "binarize")}
     template = RBM(visible=dbm.visible, n_iter=dbm.pretrain_iter, verbose=dbm.verbose, **shared)
-    upper_iter = unless_auto(dbm.pretrain_iter, epochs_of(_UPPER_STEPS, len(data.rows)))
+    upper_iter = epochs_of(_UPPER_STEPS, len(data.rows))
+    upper_iter = min(upper_iter, unless_auto(dbm.pretrain_iter, upper_iter))
     rbms = greedy(data, template, sizes, seed, clock.seconds(0.4), upper_iter)
 
     settings = RBM(hidden="bernoulli", n_iter=dbm.n_iter, gibbs_steps=dbm.gibbs_steps, **shared)
@@ -80,7 +81,7 @@ def _assembled(rbms: list[RBM], n_steps: int, gaps: bool) -> CentredDBM:
 
 class _JointFit(Fit):
     def guarded(self) -> None:
-        """Watch for a collapse. The prior that pretraining chose is the guard against overfitting."""
+        """Watch for a collapse. The prior that pretraining chose guards against overfitting."""
         start = self.run.state
         watch = Watch(self.run, self._score, self._score(start, 1), start)
         for measures in self._follow(watch):

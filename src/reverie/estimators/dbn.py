@@ -18,6 +18,7 @@ from reverie.estimators.belief import Belief
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.dbn_tuning import tuned
 from reverie.estimators.rbm import RBM
+from reverie.estimators.rbm_parameters import Parameters
 from reverie.estimators.stack import COUNT, SHARED_CONSTRAINTS, Stack, repeated
 from reverie.estimators.stacking import Clock, Data, greedy
 from reverie.io.model_file import Arrays, Description
@@ -25,6 +26,7 @@ from reverie.keys import Key, key_from
 from reverie.likelihood.bounds import LogPartition
 from reverie.models.dbn import BeliefNet
 from reverie.models.network import Layer
+from reverie.sampling.equilibrium import Mixing
 
 
 class DBN(Stack):
@@ -135,10 +137,8 @@ class DBN(Stack):
 
     def transform(self, X: Any, layer: int = -1) -> NDArray[np.floating]:
         """The means of a hidden layer's units, by default the top's, after one pass up."""
-        rows, depth = self._rows(X), self._depth(layer)
-        if len(self.rbms_) == 1:
-            return self.rbms_[0]._features(rows, rows.float_type)
-        return self._belief.apply(_means, rows, depth, dtype=rows.float_type)
+        rows = self._rows(X)
+        return self._means(rows, self._depth(layer), rows.float_type)
 
     def inverse_transform(self, H: Any) -> Any:
         """The rows that values of the top layer stand for, after one pass of means down."""
@@ -180,6 +180,19 @@ class DBN(Stack):
         check_is_fitted(self)
         return self.rbms_[-1].log_partition(*arguments, **options)
 
+    def mixing(self) -> Mixing:
+        """`RBM.mixing` of the top RBM."""
+        check_is_fitted(self)
+        return self.rbms_[-1].mixing()
+
+    def _means(self, rows: Rows, depth: int, dtype: Any = np.float32) -> NDArray[np.floating]:
+        if len(self.rbms_) == 1:
+            return self.rbms_[0]._features(rows, dtype)
+        return self._belief.apply(_means, rows, depth, dtype=dtype)
+
+    def _ways_up(self) -> list[Parameters]:
+        return [*self.recognition_, self.rbms_[-1]._parameters()]
+
     def _bounds(self, rows: Rows, reduce: Any) -> NDArray[np.float64]:
         if len(self.rbms_) == 1:
             return self.rbms_[0]._scores(rows)
@@ -192,7 +205,7 @@ class DBN(Stack):
         return self._belief.apply(_log_weights, rows, key_from((self._own_seed, 7)))
 
     def _unfolded(self) -> tuple[list[Layer], np.ndarray]:
-        ways_up = zip(self.rbms_, [*self.recognition_, self.rbms_[-1]._parameters()], strict=True)
+        ways_up = zip(self.rbms_, self._ways_up(), strict=True)
         centred = (rbm._centred(each.energy(rbm._encoding, "bernoulli")) for rbm, each in ways_up)
         return list(map(Layer.of, centred)), self.rbms_[-1]._learned.activity
 
@@ -204,7 +217,7 @@ class DBN(Stack):
         self.hidden_layer_sizes_ = tuple(len(each.components_) for each in belief.rbms)
         self.history_ = history
         self.n_iter_ = math.ceil(history["seconds"][-1, 0]) if history else 0
-        self._n_rows_seen = first._learned.moments.n_rows * bool(first.n_iter_ or self.n_iter_)  # type: ignore
+        self._n_rows_seen = first._learned.seen.n_rows * bool(first.n_iter_ or self.n_iter_)
         return self
 
     def _export(self) -> tuple[Description, Arrays]:

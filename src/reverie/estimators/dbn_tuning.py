@@ -35,7 +35,7 @@ def tuned(
     dbn: Any, belief: Belief, data: Data, seed: int, clock: Clock
 ) -> tuple[Belief, dict[str, np.ndarray]]:
     """The net after up-down training without labels, and the history of that."""
-    n_rows, top, encoding = len(data.rows), belief.rbms[-1], data.outline.encoding
+    n_rows, encoding = len(data.rows), data.outline.encoding
     size = unless_auto(dbn.batch_size, 100)
     n_passed = _STEPS * min(size, n_rows) if dbn.n_iter == "auto" else dbn.n_iter * n_rows
     settings = RBM(method=dbn.method, gibbs_steps=dbn.gibbs_steps, batch_size=size, n_iter=1)

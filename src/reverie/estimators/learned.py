@@ -68,6 +68,12 @@ class Learned:
         activity = np.full(n_hidden, 0.5 if hidden == "bernoulli" else 0, np.float32)
         return cls(encoding, form, hidden, seed, None, activity, Atlas(nothing, nothing))
 
+    @property
+    def seen(self) -> Moments:
+        """The moments of a model that is known to have been trained."""
+        assert self.moments is not None
+        return self.moments
+
     def located(self, model: Model) -> tuple[Path, Atlas]:
         """A path to the model from the data's base rates, or its own, and an atlas of its modes."""
         moments, activity, atlas = self.moments, self.activity, self.atlas

@@ -104,8 +104,8 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
             fitted._learn(stack, replace(plan, families=families, others=others), history)
         fitted._adopt_history(history.arrays())
         fitted._finish(plan)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(fitted))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(fitted.__dict__)
         return self
 
     def transform(self, X: Any) -> NDArray[np.floating]:
@@ -116,13 +116,12 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
         return self._apply(Network.features, rows, rows.float_type)
 
     def _pretraining(self, data: Data, clock: Clock) -> dict[str, Any]:
-        """Features need less care than a likelihood does: no checks, and a weaker prior."""
+        """Features need less care than a likelihood does: a run of fixed length, unwatched."""
         n_rows = len(data.rows)
         n_steps = np.clip(40 * n_rows**0.5, 1000, 10_000)
         return {
             **{name: getattr(self, name) for name in ("hidden_layer_sizes", "visible", "verbose")},
             "pretrain_iter": unless_auto(self.pretrain_iter, epochs_of(n_steps, n_rows)),
-            "weight_decay": 2 / max(n_rows, 1000),
             "max_time": clock.seconds(0.4),
             "random_state": self._own_seed,
         }
@@ -189,7 +188,9 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
         self._adopt_history(under(arrays, "history/"))
         self._stack = next(iter(unnested(state["stacks"], arrays)), None)
         depths = range(state["n_layers"])
-        self._adopt_layers([Layer(**under(arrays, f"layer/{depth}/")) for depth in depths])
+        self._adopt_layers(
+            [Layer(*(arrays[f"layer/{d}/{name}"] for name in _PARTS)) for d in depths]
+        )  # type: ignore
 
     def _summary(self) -> dict[str, Any]:
         kind = "columns of a table" if self._encoding.kind == "table" else self._encoding.kind

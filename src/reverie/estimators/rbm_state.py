@@ -30,14 +30,17 @@ class RBMState(Machine):
         check_is_fitted(self)
         return Parameters(*(getattr(self, f"{name}_") for name in Parameters._fields))
 
+    def _ways_up(self) -> list[Parameters]:
+        """The parameters of each layer, as a deep model also gives them."""
+        return [self._parameters()]
+
     def _model(self) -> compiled.Model:
         """The energy, built from the public attributes so that changes to them count."""
         return self._parameters().energy(self._encoding, self._learned.hidden)
 
     def _centred(self, energy: compiled.Model) -> CentredRBM:
         """An energy of this one's shape, ready to go on learning under the prior it ended with."""
-        learned, moments = self._learned, self._learned.moments
-        assert moments is not None
+        learned, moments = self._learned, self._learned.seen
         outline = Outline(learned.encoding, round(moments.n_rows), moments.n_rows)
         recipe = Recipe.of(self, outline, len(learned.activity))
         if "weight_decay" in learned.history:

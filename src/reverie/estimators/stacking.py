@@ -57,7 +57,7 @@ class Data(NamedTuple):
             return tuple(int(each * default_n_hidden(self.outline, True)) for each in multiples)
         sizes = (wanted,) if isinstance(wanted, Integral) else tuple(wanted)
         if not 0 < len(sizes) <= MAX_LAYERS or not all(
-            isinstance(size, Integral) and size > 0 for size in sizes
+            isinstance(size, Integral) and int(size) > 0 for size in sizes
         ):
             raise ValueError(
                 f"hidden_layer_sizes must be 1 to {MAX_LAYERS} whole numbers above zero, "
@@ -94,7 +94,8 @@ def greedy(
     upper_iter: int | None = None,
 ) -> list[RBM]:
     """RBMs with the settings of a template. The upper ones learn from draws of the units below."""
-    clock, X, weights, rbms = Clock(max_time), data.X, data.sample_weight, []
+    clock, X, weights = Clock(max_time), data.X, data.sample_weight
+    rbms: list[RBM] = []
     costs = np.multiply((data.outline.encoding.width, *sizes[:-1]), sizes)
     for depth, size in enumerate(sizes):
         rbm = RBM(**template.get_params()).set_params(

@@ -70,7 +70,7 @@ class DeepMachine(eqx.Module):
 
     @classmethod
     def centred(cls, units: Sequence[Any], weights: Matrices, offsets: Sequence[Array]) -> Self:
-        """The distribution of plain units and weights. Works on the host too, as do the next two."""
+        """The distribution of plain units and weights. It and the next two work on the host."""
         layers = map(Centred, _shifted(units, weights, offsets), offsets)
         return cls(tuple(layers), Layered(weights))
 

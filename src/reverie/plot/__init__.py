@@ -1,25 +1,33 @@
 """Figures about a model. Each draws on ``ax``, or on new axes, and returns them."""
 
 from reverie.plot.checks import mixing, moments, neighbours, principal_components
+from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.curves import learning_curve, likelihood
 from reverie.plot.images import MAX_IMAGES, filters, images, save_images
 from reverie.plot.page import report
 from reverie.plot.sequences import contacts, logo, save_logos
+from reverie.plot.stacks import confusion, layer_use, predictions
 from reverie.plot.tables import columns, topics
 
 __all__ = [
     "MAX_IMAGES",
     "columns",
+    "confusion",
     "contacts",
+    "couplings",
+    "energy_traces",
     "filters",
     "images",
+    "layer_use",
     "learning_curve",
     "likelihood",
     "logo",
     "mixing",
     "moments",
     "neighbours",
+    "predictions",
     "principal_components",
+    "recall",
     "report",
     "save_images",
     "save_logos",

@@ -9,7 +9,10 @@ from reverie.plot.style import DATA, GUIDE, MODEL, axes
 
 
 def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
-    """Reconstruction by epoch, and the log-likelihood wherever the fit measured it."""
+    """Reconstruction by epoch, and the log-likelihood wherever the fit measured it.
+
+    For a classifier or regressor, the squared error of its probabilities or scaled predictions.
+    """
     ax = axes(ax)
     looks: dict[str, dict[str, Any]] = {
         "reconstruction": {
@@ -19,11 +22,16 @@ def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
         },
         "training": {"color": MODEL, "marker": "o", "label": "log-likelihood, training rows"},
         "validation": {"color": DATA, "marker": "s", "label": "log-likelihood, held-out rows"},
+        "training_loss": {"color": MODEL, "marker": "o", "label": "training rows"},
+        "validation_loss": {"color": DATA, "marker": "s", "label": "held-out rows"},
     }
     for name, look in looks.items():
         if name in model.history_:
             ax.plot(*model.history_[name].T, markersize=4, **look)
-    ax.set(xlabel="epoch", ylabel="nats per row")
+    ax.set(
+        xlabel="epoch",
+        ylabel="squared error" if "training_loss" in model.history_ else "nats per row",
+    )
     if ax.lines:
         ax.legend(frameon=False)
     return ax

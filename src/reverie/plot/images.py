@@ -30,14 +30,18 @@ def save_images(path: PathLike, X: Any) -> None:
         imsave(stream, picture.repeat(zoom, 0).repeat(zoom, 1), 0, 1, _GREYS, format="png")
 
 
-def filters(model: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
+def filters(model: Any, ax: Axes | None = None, *, most: int = 100, layer: int = 0) -> Axes:
     """The strongest hidden units' weights, each on its own scale: red positive, blue negative.
 
     Gaussian weights are shown in standard deviations, and categorical ones by their size at a site.
+    A unit of a deeper ``layer`` is shown as the sum of the filters below, by its weights to them.
     """
-    weights = model.components_
-    if model.variance_ is not None:
-        weights = weights / np.sqrt(model.variance_)
+    first, *above = model._ways_up()
+    weights = first.components
+    if first.variance is not None:
+        weights = weights / np.sqrt(first.variance)
+    for each in above[: model._depth(layer)] if layer else ():
+        weights = np.tensordot(each.components, weights, 1)
     encoding, shape = model._encoding, model.row_shape_
     if weights.ndim == 3:
         weights = weights.std(-1)
@@ -48,7 +52,7 @@ def filters(model: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
     weights = weights[np.argsort(-np.linalg.norm(weights, axis=1))[:most]]
     weights = weights / np.maximum(abs(weights).max(1, keepdims=True), 1e-30)
     ax, (picture, tiled) = axes(ax), ((weights + 1) / 2, False)
-    if weights.shape == model.components_.shape or len(shape) > 1:
+    if weights.shape[1:] == first.components.shape[1:] or len(shape) > 1:
         picture, tiled = _tiles(picture.reshape(-1, *shape))
     _show(ax, picture, tiled, "hidden unit", cmap=_SIGNED)
     names = model._form.names or []

@@ -25,14 +25,9 @@ def some_rows(X: Any, most: int) -> np.ndarray:
         rows = Rows.of(getattr(X, "codes", X))
     except ValueError as error:
         raise ValueError(f"Only numbers make a picture: {error}.") from None
-    return _some(rows, most).reshape(-1, *rows.shape)
+    return rows.some(most)[:].astype(float).reshape(-1, *rows.shape)
 
 
 def some_numbers(model: Any, X: Any, most: int) -> np.ndarray:
     """Such a choice, as the numbers that a model takes them for."""
-    return _some(model._rows(X), most)
-
-
-def _some(rows: Rows, most: int) -> np.ndarray:
-    chosen = np.random.default_rng(0).choice(len(rows), min(most, len(rows)), replace=False)
-    return rows[np.sort(chosen)].astype(float)
+    return model._rows(X).some(most)[:].astype(float)

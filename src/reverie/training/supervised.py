@@ -31,7 +31,7 @@ class Noise(NamedTuple):
 
     counts: tuple[Float[Array, "classes labels"], ...]  # recent rows, for each target
     memory: ArrayLike  # the share of the counts that outlasts a step
-    wait: ArrayLike  # 1 while the labels are still taken at their word, else 0
+    wait: Array  # 1 while the labels are still taken at their word, else 0
 
     def inferred(self, logits: list[Array], labels: list[Array]) -> tuple[list[Array], "Noise"]:
         """A step of online EM: each row's true class given its label, and the next counts.

@@ -1,0 +1,23 @@
+"""MNIST error with 1,000 labels and 59,000 unlabelled rows, with and without pretraining."""
+
+import numpy as np
+
+from reproductions.digits import SIZES, belief_net, classify, training
+from reproductions.record import SEEDS, Record
+from reverie import DBNClassifier
+
+
+def errors(record, seed):
+    y = training(record)[1]
+    labels = np.where(np.random.default_rng(seed).permutation(len(y)) < 1000, y, -1)
+    found = {}
+    for name, stack in {"pretrained": belief_net, "random": None}.items():
+        classifier = DBNClassifier(SIZES, semi_supervised=True, pretrain_iter=0, random_state=seed)
+        found[name] = classify(record, f"few-{name}-{seed}", classifier, labels, stack)[1]["error"]
+    return found | {"ratio": found["pretrained"] / found["random"]}
+
+
+if __name__ == "__main__":
+    record = Record(__doc__)
+    for seed in SEEDS:
+        record.measure(f"seed {seed}", errors, record, seed)
