@@ -10,6 +10,7 @@ import time
 import numpy as np
 import torch
 from learnergy.models.bernoulli import RBM as LearnergyRBM
+from learnergy.models.deep import DBN as LearnergyDBN
 from rbms.bernoulli_bernoulli.classes import BBRBM
 from rbms.partition_function.ais import compute_partition_function_ais
 from rbms.potts_bernoulli.classes import PBRBM
@@ -76,6 +77,14 @@ def train_learnergy(X, n_hidden, batch_size, rate):
     dataset = torch.utils.data.TensorDataset(torch.from_numpy(X), torch.zeros(len(X)))
     model = LearnergyRBM(X.shape[1], n_hidden, steps=1, learning_rate=rate)
     return lambda: model.fit(dataset, batch_size=batch_size, epochs=1)
+
+
+def pretrain_learnergy(X, sizes, batch_size):
+    dataset = torch.utils.data.TensorDataset(torch.from_numpy(X), torch.zeros(len(X)))
+    settings = {"steps": 1, "learning_rate": 0.1, "momentum": 0.0, "decay": 0.0, "temperature": 1.0}
+    each = {name: (value,) * len(sizes) for name, value in settings.items()}
+    model = LearnergyDBN(("bernoulli",) * len(sizes), X.shape[1], sizes, **each)
+    return lambda: model.fit(dataset, batch_size=batch_size, epochs=(1,) * len(sizes))
 
 
 def gibbs_scikit_learn(parameters, X, n_steps):

@@ -19,7 +19,7 @@ def machine(record):
 
 def mean_field_bound(dbm, X):
     """The published kind of bound, in which the first hidden layer is factorised too; less log Z."""
-    means = [X / 255, dbm.transform(X, 0), dbm.transform(X, 1)]
+    means = [X / 255, dbm.layer_features(X, 0), dbm.layer_features(X, 1)]
     total = means[0] @ dbm.intercept_visible_
     for below, own, weights, bias in zip(
         means, means[1:], dbm.components_, dbm.intercepts_hidden_, strict=False
@@ -35,7 +35,7 @@ def bound(record):
     test = np.uint8(255 * sampled_mnist(record.folder)[1])
     log_z, annealing = timed(dbm.log_partition)
     variational = dbm.variational_bound(test).mean()
-    spreads = [dbm.transform(test, layer).std(0) for layer in (0, 1)]
+    spreads = [dbm.layer_features(test, layer).std(0) for layer in (0, 1)]
     return {
         "variational": variational,
         "forward": variational + log_z.value - log_z.forward,

@@ -7,7 +7,7 @@ from reverie import DBMClassifier
 
 
 def error(record):
-    classifier = DBMClassifier(n_iter=50, dropout=0.5, random_state=0)
+    classifier = DBMClassifier(n_iter=50, random_state=0)
     return classify(record, "dbm-classifier", classifier, stack=machine)[1]
 
 

@@ -11,5 +11,5 @@ def error(record, name, stack=(), **settings):
 
 if __name__ == "__main__":
     record = Record(__doc__)
-    record.measure("tuned", error, record, "backprop", n_iter=60, dropout=0.5)
+    record.measure("tuned", error, record, "backprop", n_iter=60)
     record.measure("defaults", error, record, "backprop-defaults", [None])

@@ -61,7 +61,7 @@ def test_a_regressor_takes_its_targets_from_a_file(run):
 def test_a_deep_model_transforms_scores_and_reports(model, run, tmp_path):
     run(f"fit data.csv -o m.rvr --model {model} --label kind --n-iter 5 {QUICK}")
     run("transform m.rvr data.csv --layer 0 -o out.csv")
-    expected = reverie.load("m.rvr").transform(reverie.read("new.csv"), layer=0)
+    expected = reverie.load("m.rvr").layer_features(reverie.read("new.csv"), layer=0)
     np.testing.assert_allclose(pd.read_csv("out.csv"), expected, atol=1e-6)
     assert "lower bound" in run("score m.rvr data.csv").err
     run("report m.rvr data.csv -o m.html")

@@ -132,7 +132,7 @@ def test_a_saved_machine_is_the_same(trained, tmp_path):
     loaded = reverie.load(tmp_path / "dbm.rvr")
     np.testing.assert_array_equal(loaded.score_samples(ROWS), trained.score_samples(ROWS))
     np.testing.assert_array_equal(loaded.sample(20), trained.sample(20))
-    assert loaded.transform(ROWS, layer=1).shape == (16, 3)
+    assert loaded.layer_features(ROWS, 1).shape == (16, 3)
 
 
 def test_word_counts_are_refused():

@@ -111,12 +111,12 @@ def test_gaps_are_summed_out_of_the_bound(dbn):
 def test_features_go_up_and_down(dbn):
     first, top = dbn.recognition_[0], dbn.rbms_[-1]
     hidden = 1 / (1 + np.exp(-ROWS @ first.components.T - first.intercept_hidden))
-    np.testing.assert_allclose(dbn.transform(ROWS, layer=0), hidden, atol=1e-5)
+    np.testing.assert_allclose(dbn.layer_features(ROWS, 0), hidden, atol=1e-5)
     np.testing.assert_allclose(dbn.transform(ROWS), top.transform(hidden), atol=1e-5)
     low, high = dbn.inverse_transform(dbn.transform(ROWS[[0, -1]]))
     assert (high > low).all()
     with pytest.raises(ValueError, match="layer must be from 0 to 1"):
-        dbn.transform(ROWS, layer=2)
+        dbn.layer_features(ROWS, 2)
 
 
 def test_a_saved_net_is_the_same(dbn, tmp_path):

@@ -40,7 +40,9 @@ def transform(
     """
     estimator, table = opened(model, data, output, key)
     with blaming(data):
-        features = method(estimator, "transform", layer=layer)(table)
+        features = method(
+            estimator, "transform" if layer is None else "layer_features", layer=layer
+        )(table)
     if hasattr(estimator, "recall"):
         return write(output, features)
     names = (f"{type(estimator).__name__.lower()}{at}" for at in range(features.shape[1]))

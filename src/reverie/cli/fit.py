@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from reverie.cli.common import DataFile, Key, Pairs, paired, prepare, read
-from reverie.cli.labels import LabelFile, as_targets, column_named
+from reverie.cli.labels import LabelFile, column_named, targets_of
 from reverie.cli.options import estimator_named, options_of
 from reverie.encoding.rows import blaming
 from reverie.io import kinds
@@ -42,7 +42,7 @@ def fit(
         --help, it shows that model's options.
     label
         A column for a classifier or regressor to predict, or for another model to leave out.
-        May be repeated.
+        With --labels, it is a column of that file. May be repeated.
     column_type
         COLUMN=TYPE, where TYPE is binary, categorical, ordinal, count, real or ignore, or labels
         in rising order such as "S<M<L". May be repeated. Other columns are told from their cells.
@@ -57,13 +57,12 @@ def fit(
     estimator = estimator_named(model)(random_state=seed, verbose=not quiet, **options)
     estimator._validate_params()
     supervised = hasattr(estimator, "predict")
-    if supervised and bool(label) == bool(labels):
+    if supervised and not (label or labels):
         raise ValueError(f"--model {model} needs either --label COLUMN or --labels FILE.")
     if labels and not supervised:
         raise ValueError(f"--model {model} learns without labels, so it takes no --labels.")
     if column_type and not hasattr(estimator, "visible"):
         raise ValueError(f"--model {model} takes no --column-type; its columns have two values.")
-    targets = labels and as_targets(read(labels))
     table, types = read(data, key), paired(column_type, "--column-type")
     with blaming(data):
         if types:
@@ -73,9 +72,9 @@ def fit(
                 n: kind.split("<") if "<" in kind else kind.lower() for n, kind in types.items()
             }
             estimator.visible = {column_named(table, name): kind for name, kind in kinds_of.items()}
-        if label:
-            names = list(dict.fromkeys(column_named(table, name) for name in label))
-            table, targets = table.drop(columns=names), as_targets(table[names])
+        targets = targets_of(table, label or [], labels) if supervised else None
+        if label and not labels:
+            table = table.drop(columns=[column_named(table, name) for name in label])
         estimator.fit(table, targets)
     estimator.set_params(verbose=0).save(output)
     if not quiet:

@@ -181,7 +181,7 @@ class Levels(Encoding):
         return Moments(mean, 0 * mean, len(rows))
 
     def missing(self, rows: Rows) -> float:
-        return sum(self.gaps(block).sum() for _, block in rows.blocks()) / rows.matrix.size
+        return sum(int(self.gaps(block).sum()) for _, block in rows.blocks()) / rows.matrix.size
 
     def gaps(self, block: np.ndarray) -> np.ndarray:
         return np.isnan(block) | ((block == UNSEEN) & self.coded)

@@ -1,7 +1,6 @@
 """How a pretrained stack is trained to predict: every "auto" decided from the data's shape."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +25,9 @@ from reverie.training.supervised import Noise, Supervised
 _WORK = 1.5e12  # the most rows in a run of automatic length, times the number of weights
 _NOISE_MEMORY = 1 / 8  # of a run
 _WARM_UP_STEPS = 400
+_SHARPER = 4.0
+_IDLE = 0.15
+_DECAY = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,16 @@ class Plan:
         return unless_auto(self.estimator.batch_size, usual)
 
     @property
+    def wide(self) -> float:
+        """From 0 for 16 columns to 1 for 512. Many columns repeat each other, so that some can be
+        dropped and pretraining has much to find; a few each say something of their own."""
+        return float(np.clip(math.log(self.data.rows.n_columns / 16, 32), 0, 1))
+
+    @property
     def dropout(self) -> tuple[float, float]:
-        """A few columns each say something of their own, so only wide rows lose inputs."""
-        wide = float(np.clip(math.log(self.data.rows.n_columns / 16, 32), 0, 1))
         inputs, hidden = (0.6, 0.3) if self.noisy else (0.3, 0.3) if self.sizes else (0.1, 0.1)
         given = self.estimator.input_dropout, self.estimator.dropout
-        return unless_auto(given[0], wide * inputs), unless_auto(given[1], hidden)
+        return unless_auto(given[0], self.wide * inputs), unless_auto(given[1], hidden)
 
     def n_rows(self, n_weights: int, epoch: int) -> int:
         """How many rows the run passes through."""
@@ -97,49 +103,84 @@ class Plan:
             lesson.hold_out(codes, families, spared)
         return lesson
 
-    def noise(self, n_steps: float, counts: Sequence[np.ndarray] | None = None) -> Noise:
-        """Without earlier ``counts``, it takes the labels at their word throughout."""
-        memory = 1 - 1 / max(_NOISE_MEMORY * n_steps, 2)
-        nothing = [np.zeros((size, size)) for size in self.sizes or ()]
-        return single(Noise(tuple(counts or nothing), memory, counts is None))
+    def rate(self, width: int) -> float:
+        """For a network whose widest hidden layer has so many units."""
+        return unless_auto(self.estimator.learning_rate, min(0.13 / width**0.5, 0.01))
 
-    def teach(self, lesson: Lesson, run: Run, history: History) -> Run:
-        run.deadline = self.deadline
+    def taught(self, lesson: Lesson, run: Run, history: History) -> LearnerState:
+        run.deadline, run.least_seconds = self.deadline, (self.estimator.max_time or 0) / 3
         lesson.teach(run, history, stop_early=self.estimator.n_iter == "auto")
-        return run
+        return run.state
+
+    def trusting(self, n_steps: int) -> Noise:
+        """The carry of a warm-up, which takes labels at their word to name each class by its own."""
+        nothing = tuple(np.zeros((size, size)) for size in self.sizes or ())
+        return single(Noise(nothing, 1 - 4 / n_steps, True))
+
+    def warm_up(self, run: Run, state: LearnerState, n_steps: int, rate: float) -> Run:
+        """A run to go before the real one."""
+        first = replace(run, state=state, seed=(*run.seed, n_steps), rate=rate)
+        first.n_rows = n_steps * run.rows_per_step
+        if seconds := self.estimator.max_time:
+            first.deadline, first.least_seconds = 0, seconds / 10
+        return first
+
+
+def doubting(noise: Noise, n_steps: int) -> Noise:
+    """The carry that follows a warm-up's."""
+    # A class that is seldom preferred, as a rare one is at first, keeps its own labels.
+    counts = (e + np.diag(np.maximum(e.sum(0) - e.sum(1), 1)) for e in jax.device_get(noise.counts))
+    return single(Noise(tuple(counts), 1 - 1 / max(_NOISE_MEMORY * n_steps, 2), False))
+
+
+def _warmed_up(plan: Plan, lesson: Lesson, run: Run) -> LearnerState:
+    """The last layer learns alone and gently, so that it cannot learn wrong labels by heart.
+
+    Where pretraining has little to go on, the whole network also tries, and must do clearly better.
+    """
+    learner, network = run.learner, run.state.model
+
+    def tried(plasticity: float, n_steps: int, rate: float) -> LearnerState:
+        model = replace(network, plasticity=single(plasticity))
+        first = plan.warm_up(run, learner.init(model, plan.trusting(_WARM_UP_STEPS)), n_steps, rate)
+        replace(lesson, all_batches=None).teach(first, History("", False), bool(plasticity))
+        # The network's own doubt explains the labels as well as noise does, so it starts with none.
+        *layers, head = first.state.model.layers
+        head = replace(head, weights=_SHARPER * head.weights, bias=_SHARPER * head.bias)
+        model = replace(network, layers=(*layers, head))
+        return learner.init(model, doubting(first.state.carry, run.n_steps))
+
+    state = tried(0, _WARM_UP_STEPS, run.rate / 6)
+    if plan.wide == 1 or lesson.watched is None:
+        return state
+    other = tried(1, max(run.n_steps // 2, _WARM_UP_STEPS), run.rate)
+    return other if lesson.score(other).beats(lesson.score(state)) else state
 
 
 def backpropagate(stack: Stack, plan: Plan, history: History) -> list[Layer]:
     """The stack's layers and one for the outputs, after training."""
-    estimator, seed = plan.estimator, (plan.estimator._own_seed, 21)
+    seed = (plan.estimator._own_seed, 21)
     layers, activity = stack._unfolded()
     pretrained = stack._n_rows_seen > 0
-    layers = layers if pretrained else _scrambled(layers, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    layers = [_revived(layer, rng) for layer in layers]
     bias = np.log(np.concatenate(shares(plan))) if plan.sizes else np.zeros(plan.codes.shape[1])
     head = Layer(np.zeros((len(bias), len(activity))), bias, activity)
     # Few labels, or wrong ones, should not undo what many rows have taught the lower layers.
     trust = len(plan.labelled) / max(stack._n_rows_seen, 1) * (0.3 if plan.noisy else 1)
     plasticity = float(np.clip(trust, 0.1, 1)) if pretrained else 1.0
-    network = single(Network(plan.data.outline.encoding.blank, (*layers, head), plasticity))
+    decay = None if plan.sizes else _DECAY / len(plan.labelled)
+    network = single(Network(plan.data.outline.encoding.blank, (*layers, head), plasticity, decay))
 
     objective = Supervised(plan.codes.shape[1], plan.sizes, single(plan.dropout))
     learner = GradientLearner(objective, OPTIMIZERS["adam"])
     lesson = plan.lesson(stack, Network.outputs, network.width, plan.labelled)
     n_rows = plan.n_rows(sum(each.weights.size for each in layers), len(plan.labelled))
-    widest = max(len(each.offset) for each in network.layers[1:])
-    rate, noise = unless_auto(estimator.learning_rate, min(0.13 / widest**0.5, 0.01)), None
+    rate = plan.rate(max(len(each.bias) for each in layers))
+    run = Run(learner, learner.init(network, None), lesson.batches, seed, n_rows, rate)
     if plan.noisy and n_rows:
-        # The last layer first learns alone and gently, to name each class after its own label.
-        frozen = replace(network, plasticity=np.zeros((), np.float32))
-        state = learner.init(frozen, plan.noise(2 * _WARM_UP_STEPS))
-        n_first = _WARM_UP_STEPS * min(plan.batch_size, len(plan.labelled))
-        run = Run(learner, state, lesson.batches, (*seed, 0), n_first, rate / 6)
-        for _ in run:
-            pass
-        network = replace(network, layers=run.state.model.layers)
-        noise = plan.noise(n_rows / run.rows_per_step, jax.device_get(run.state.carry.counts))
-    run = Run(learner, learner.init(network, noise), lesson.batches, (*seed, 1), n_rows, rate)
-    return list(jax.device_get(plan.teach(lesson, run, history).state.model.layers))
+        run.state = _warmed_up(plan, lesson, run)
+    return list(jax.device_get(plan.taught(lesson, run, history).model.layers))
 
 
 def shares(plan: Plan) -> list[np.ndarray]:
@@ -152,9 +193,14 @@ def shares(plan: Plan) -> list[np.ndarray]:
     return [each / each.sum() for each in counts]
 
 
-def _scrambled(layers: list[Layer], rng: np.random.Generator) -> list[Layer]:
-    """Glorot's random weights for sigmoid units, where nothing was pretrained."""
-    return [
-        replace(e, weights=rng.normal(0, 4 * (2 / sum(e.weights.shape)) ** 0.5, e.weights.shape))
-        for e in layers
-    ]
+def _revived(layer: Layer, rng: np.random.Generator) -> Layer:
+    """With Glorot's random weights for the units that pretraining left almost without any.
+
+    Such units are all alike and all but linear, and backpropagation is slow to part them.
+    """
+    fresh = (
+        rng.standard_normal(layer.weights.shape, np.float32)
+        * (32 / sum(layer.weights.shape)) ** 0.5
+    )
+    idle = np.linalg.norm(layer.weights, axis=1) < _IDLE * np.linalg.norm(fresh, axis=1)
+    return replace(layer, weights=np.where(idle[:, None], fresh, layer.weights))

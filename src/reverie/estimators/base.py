@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 import reverie
@@ -21,6 +22,12 @@ from reverie.io.model_file import Arrays, Description, read_model, write_model
 from reverie.keys import Seed
 
 RandomState = int | np.random.RandomState | None
+
+AUTO = StrOptions({"auto"})
+COUNT = Interval(Integral, 1, 1 << 31, closed="left")
+EPOCHS = Interval(Integral, 0, None, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+PENALTY = Interval(Real, 0, None, closed="left")
 
 
 class Estimator(BaseEstimator, metaclass=ABCMeta):
@@ -75,6 +82,11 @@ class Encoded(Estimator):
             return (draw_seed(random_state),)
         self._n_draws += 1
         return (self._own_seed, 6, self._n_draws)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        return tags
 
     def _export_form(self) -> tuple[Description, Arrays]:
         encoding, arrays = export_encoding(self._encoding)

@@ -6,20 +6,16 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval
 
 from reverie.encoding.switches import Switches
-from reverie.estimators.base import draw_seed
+from reverie.estimators.base import AUTO, COUNT, POSITIVE, draw_seed
 from reverie.estimators.boltzmann_fit import check_size, fit
 from reverie.estimators.boltzmann_learned import PairwiseLearned
 from reverie.estimators.boltzmann_methods import FittedBoltzmannMachine
 from reverie.forms.arrays import Plain
 from reverie.models.boltzmann import to_spins
 from reverie.sampling.atlas import Atlas
-
-_AUTO = StrOptions({"auto"})
-_COUNT = Interval(Integral, 1, 1 << 31, closed="left")
-_POSITIVE = Interval(Real, 0, None, closed="neither")
 
 
 class BoltzmannMachine(FittedBoltzmannMachine):
@@ -78,12 +74,12 @@ class BoltzmannMachine(FittedBoltzmannMachine):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "n_hidden": [Interval(Integral, 0, None, closed="left")],
-        "weight_decay": [Interval(Real, 0, None, closed="left"), _AUTO],
-        "learning_rate": [_POSITIVE, _AUTO],
+        "weight_decay": [Interval(Real, 0, None, closed="left"), AUTO],
+        "learning_rate": [POSITIVE, AUTO],
         "batch_size": [Interval(Integral, 1, 1 << 14, closed="both")],
-        "gibbs_steps": [_COUNT],
-        "n_iter": [Interval(Integral, 0, None, closed="left"), _AUTO],
-        "max_time": [_POSITIVE, None],
+        "gibbs_steps": [COUNT],
+        "n_iter": [Interval(Integral, 0, None, closed="left"), AUTO],
+        "max_time": [POSITIVE, None],
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
@@ -163,8 +159,6 @@ class BoltzmannMachine(FittedBoltzmannMachine):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

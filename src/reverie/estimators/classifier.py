@@ -1,9 +1,10 @@
 """What the classifiers share: classes of any type, and labels that may be wrong."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import softmax
@@ -11,17 +12,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from reverie.encoding.rows import Rows
-from reverie.encoding.targets import Labels
 from reverie.estimators.backprop import Plan
 from reverie.estimators.predictor import Predictor
 from reverie.estimators.stacking import Clock, Data
 from reverie.forms.base import listed
+from reverie.forms.targets import Labels
 from reverie.io.model_file import Arrays, Description
 from reverie.models.network import Network
 from reverie.training.supervised import Noise, by_target, confusion
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MOST_NOISY_CLASSES = 1000
 _EM_STEPS = 30
@@ -50,20 +48,18 @@ class Classifier(ClassifierMixin, Predictor):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labelled rows for which every target is predicted rightly."""
         rows, known = self._rows(X), self._targets
-        given = known.encode(y, len(rows), self.semi_supervised, unknown=-1)
+        given = known.encode(y, len(rows), self.semi_supervised, strict=False)
         found = np.column_stack([own.argmax(1) for own in self._probabilities(rows)])
         labelled, right = ~np.isnan(given).all(1), ((found == given) | np.isnan(given)).all(1)
         weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
         return float(np.average(right[labelled], weights=weights))
 
-    def suspect_labels(self, X: Any, y: Any, threshold: float = 0.5) -> "pd.DataFrame":
+    def suspect_labels(self, X: Any, y: Any, threshold: float = 0.5) -> pd.DataFrame:
         """The rows whose labels are more likely than ``threshold`` to be wrong, likeliest first.
 
         The frame has the "row" by position, its "label", the "likely" class in its place and the
         "probability" that the label is wrong; and the "target", if there are several.
         """
-        import pandas as pd  # slow to import
-
         rows = self._rows(X)
         if self._confusions is None:
             raise ValueError("Only a classifier fitted with noisy_labels can doubt a label.")

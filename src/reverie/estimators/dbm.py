@@ -11,11 +11,11 @@ from reverie.arrays import Array
 from reverie.encoding.kinds import Kind
 from reverie.encoding.rows import Rows
 from reverie.estimators import dbm_fit
-from reverie.estimators.base import RandomState, draw_seed
+from reverie.estimators.base import AUTO, COUNT, RandomState, draw_seed
 from reverie.estimators.learned import Learned
 from reverie.estimators.machine import Machine
 from reverie.estimators.rbm_parameters import Parameters, single
-from reverie.estimators.stack import AUTO, COUNT, SHARED_CONSTRAINTS, Stack
+from reverie.estimators.stack import SHARED_CONSTRAINTS, Stack
 from reverie.estimators.stacking import Data
 from reverie.io.model_file import Arrays, Description
 from reverie.models.bases import SiteBases
@@ -127,14 +127,12 @@ class DBM(Machine, Stack):
         self._validate_params()
         return self._fit(Data.of(X, self.visible, sample_weight, groups))
 
-    def transform(self, X: Any, layer: int = -1) -> NDArray[np.floating]:
-        """The mean field of a hidden layer, by default the top one, given the cells present."""
-        rows = self._rows(X)
-        return self._means(rows, self._depth(layer), rows.float_type)
-
     def _fit(self, data: Data) -> Self:
         if data.outline.encoding.kind == "counts":
-            raise ValueError("A DBM cannot take word counts, whose Z differs by length; use a DBN.")
+            raise ValueError(
+                "A DBM cannot take word counts, whose Z differs by length; "
+                "use a DBN or a DBNClassifier."
+            )
         sizes, data = data.sizes(self.hidden_layer_sizes, (1, 1)), data.reweighted()
         machine, learned = dbm_fit.fit(self, data, sizes, draw_seed(self.random_state))
         (visible, *hidden), (first, *weights) = machine.plain(), machine.coupling.weights

@@ -13,13 +13,19 @@ from sklearn.utils.validation import check_is_fitted
 from reverie.arrays import Array
 from reverie.encoding.kinds import Kind
 from reverie.encoding.rows import Rows
-from reverie.estimators.base import RandomState, draw_seed, under
+from reverie.estimators.base import (
+    COUNT,
+    EPOCHS,
+    RandomState,
+    draw_seed,
+    under,
+)
 from reverie.estimators.belief import Belief
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.dbn_tuning import tuned
 from reverie.estimators.rbm import RBM
 from reverie.estimators.rbm_parameters import Parameters
-from reverie.estimators.stack import COUNT, SHARED_CONSTRAINTS, Stack, repeated
+from reverie.estimators.stack import SHARED_CONSTRAINTS, Stack, repeated
 from reverie.estimators.stacking import Clock, Data, greedy
 from reverie.io.model_file import Arrays, Description
 from reverie.keys import Key, key_from
@@ -43,8 +49,8 @@ class DBN(Stack):
         Where the samples for training come from, as for RBM.
     pretrain_iter : int or "auto"
         Epochs for each RBM. By default each is watched on held-out rows.
-    n_iter : int or "auto"
-        Epochs of up-down fine-tuning. By default about 3,000 updates.
+    n_iter : int
+        Epochs of up-down fine-tuning, which no held-out rows watch. By default there is none.
     gibbs_steps : int
         Sweeps in the top RBM for each update of fine-tuning.
     learning_rate : float or "auto"
@@ -79,6 +85,7 @@ class DBN(Stack):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SHARED_CONSTRAINTS,
         "method": [StrOptions({"auto", "cd", "pcd", "jumps", "pt"})],
+        "n_iter": [EPOCHS],
         "gibbs_steps": [COUNT],
         "binarize": ["boolean"],
     }
@@ -90,7 +97,7 @@ class DBN(Stack):
         visible: Literal["auto", Kind] | Mapping[Any, Any] = "auto",
         method: Literal["auto", "cd", "pcd", "jumps", "pt"] = "auto",
         pretrain_iter: int | Literal["auto"] = "auto",
-        n_iter: int | Literal["auto"] = "auto",
+        n_iter: int = 0,
         gibbs_steps: int = 1,
         learning_rate: float | Literal["auto"] = "auto",
         batch_size: int | Literal["auto"] = "auto",
@@ -129,16 +136,12 @@ class DBN(Stack):
     def _fit(self, data: Data) -> Self:
         clock, seed = Clock(self.max_time), draw_seed(self.random_state)
         sizes, data = data.sizes(self.hidden_layer_sizes, (1, 1)), data.reweighted()
-        tuning = self.n_iter != 0 and len(sizes) > 1
+        if (tuning := self.n_iter > 0) and len(sizes) == 1:
+            raise ValueError("Up-down needs two hidden layers; with one, leave n_iter at 0.")
         names = ("visible", "method", "batch_size", "weight_decay", "binarize", "verbose")
         template = RBM(n_iter=self.pretrain_iter, **{name: getattr(self, name) for name in names})
         belief = Belief(greedy(data, template, sizes, seed, clock.seconds(0.7 if tuning else 1)))
         return self._adopt(*tuned(self, belief, data, seed, clock) if tuning else (belief, {}))
-
-    def transform(self, X: Any, layer: int = -1) -> NDArray[np.floating]:
-        """The means of a hidden layer's units, by default the top's, after one pass up."""
-        rows = self._rows(X)
-        return self._means(rows, self._depth(layer), rows.float_type)
 
     def inverse_transform(self, H: Any) -> Any:
         """The rows that values of the top layer stand for, after one pass of means down."""

@@ -12,11 +12,11 @@ from reverie.encoding.kinds import Kind
 from reverie.encoding.rows import Rows
 from reverie.estimators import dbn_generative
 from reverie.estimators.backprop import Plan
-from reverie.estimators.base import RandomState
+from reverie.estimators.base import AUTO, COUNT, PENALTY, RandomState
 from reverie.estimators.classifier import Classifier
 from reverie.estimators.dbn import DBN
 from reverie.estimators.predictor import PREDICTOR_CONSTRAINTS
-from reverie.estimators.stack import AUTO, COUNT, PENALTY, Stack
+from reverie.estimators.stack import Stack
 from reverie.estimators.stacking import Clock, Data
 from reverie.training.history import History
 

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-import jax
 import numpy as np
 
 from reverie.arrays import Array
-from reverie.estimators.backprop import Plan, shares
+from reverie.estimators.backprop import Plan, doubting, shares
 from reverie.estimators.belief import Belief
 from reverie.estimators.dbn_tuning import up_down
 from reverie.estimators.rbm import RBM
@@ -15,7 +14,9 @@ from reverie.estimators.rbm_recipe import unless_auto
 from reverie.models.dbn import BeliefNet, label_scores
 from reverie.models.up_down import UntiedNet
 from reverie.training.history import History
+from reverie.training.learners import LearnerState
 from reverie.training.loop import Run
+from reverie.training.supervised import Noise
 
 _COST = 6  # of an update, in those of backpropagation
 _WARM_UP_STEPS = 1000
@@ -40,20 +41,19 @@ def with_labels(belief: Belief, plan: Plan, history: History) -> Belief:
     lesson = plan.lesson(None, _logits, belief.width, np.arange(n_rows))
     n_weights = sum(each.components_.size for each in belief.rbms)
     n_passed = plan.n_rows(_COST * n_weights, n_rows)
-    rate = unless_auto(
-        estimator.learning_rate, min(0.13 / len(belief.rbms[-1].components_) ** 0.5, 0.01)
-    )
+    rate = plan.rate(max(len(each.components_) for each in belief.rbms))
+    run = Run(learner, state, lesson.batches, (seed, 21), n_passed, rate)
     if plan.noisy and n_passed:
-        state = state._replace(carry=state.carry._replace(noise=plan.noise(_WARM_UP_STEPS)))
-        n_first = _WARM_UP_STEPS * min(plan.batch_size, n_rows)
-        run = Run(learner, state, lesson.batches, (seed, 21, 0), n_first, rate / 6)
-        for _ in run:
-            pass
-        counts = jax.device_get(run.state.carry.noise.counts)
-        noise = plan.noise(n_passed / run.rows_per_step, counts)
-        state = run.state._replace(carry=run.state.carry._replace(noise=noise))
-    run = Run(learner, state, lesson.batches, (seed, 21, 1), n_passed, rate)
-    return belief.after(plan.teach(lesson, run, history).state, (seed, 14), recipe.persistent)
+        state = _with_noise(state, plan.trusting(_WARM_UP_STEPS))
+        lesson.teach(
+            first := plan.warm_up(run, state, _WARM_UP_STEPS, rate / 6), History("", False), False
+        )
+        run.state = _with_noise(first.state, doubting(first.state.carry.noise, run.n_steps))
+    return belief.after(plan.taught(lesson, run, history), (seed, 14), recipe.persistent)
+
+
+def _with_noise(state: LearnerState, noise: Noise) -> LearnerState:
+    return state._replace(carry=state.carry._replace(noise=noise))
 
 
 def logits(net: BeliefNet, values: Array) -> Array:

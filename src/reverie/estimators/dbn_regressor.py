@@ -8,9 +8,9 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from reverie.encoding.kinds import Kind
-from reverie.encoding.targets import Numbers
 from reverie.estimators.base import RandomState
 from reverie.estimators.predictor import PREDICTOR_CONSTRAINTS, Predictor
+from reverie.forms.targets import Numbers
 from reverie.models.network import Network
 
 

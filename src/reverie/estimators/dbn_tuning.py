@@ -13,7 +13,6 @@ from reverie.training.history import History
 from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
 from reverie.training.loop import Run
 
-_STEPS = 3000
 _GENTLE = 0.3  # of the rate at which the top would learn from scratch
 
 
@@ -37,7 +36,7 @@ def tuned(
     """The net after up-down training without labels, and the history of that."""
     n_rows, encoding = len(data.rows), data.outline.encoding
     size = unless_auto(dbn.batch_size, 100)
-    n_passed = _STEPS * min(size, n_rows) if dbn.n_iter == "auto" else dbn.n_iter * n_rows
+    n_passed = dbn.n_iter * n_rows
     settings = RBM(method=dbn.method, gibbs_steps=dbn.gibbs_steps, batch_size=size, n_iter=1)
     binarize = bool(dbn.binarize) and encoding.kind == "bernoulli"
     learner, state, recipe = up_down(belief, data, settings, seed, binarize=binarize)

@@ -236,7 +236,7 @@ class HopfieldNetwork(TransformerMixin, Encoded):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = False  # in a pattern; a probe may have gaps
         return tags
 
 

@@ -15,12 +15,19 @@ from sklearn.utils._param_validation import Interval
 
 from reverie.encoding.rows import Rows, blaming, checked_groups
 from reverie.estimators.backprop import Plan, backpropagate
-from reverie.estimators.base import Encoded, draw_seed, nested, under, unnested
+from reverie.estimators.base import (
+    AUTO,
+    Encoded,
+    draw_seed,
+    nested,
+    under,
+    unnested,
+)
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.dbn import DBN
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.stack import AUTO, SHARED_CONSTRAINTS, Stack
+from reverie.estimators.stack import SHARED_CONSTRAINTS, Stack
 from reverie.estimators.stacking import Clock, Data, epochs_of
 from reverie.io.model_file import Arrays, Description
 from reverie.models.network import Layer, Network
@@ -89,7 +96,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
             data = Data.seen_by(pretrained, X, sample_weight, groups)
         else:
             raise ValueError(f"pretrained must be a fitted DBN or DBM, not {pretrained!r}.")
-        targets = self._TARGETS.of(y, len(data.rows), self.semi_supervised)
+        targets = self._TARGETS.of(y, len(data.rows), self.semi_supervised, data.weights)
         codes = targets.encode(y, len(data.rows), self.semi_supervised)
         families = None if groups is None else checked_groups(groups, len(data.rows))
         others = None if validation is None else self._validation(data, targets, validation)
@@ -137,7 +144,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
             raise ValueError("validation must be a pair, (X, y).")
         with blaming("validation"):
             data.outline.encoding.check(rows := data.form.rows(pair[0]))
-            return rows, targets.encode(pair[1], len(rows), partial=False)
+            return rows, targets.encode(pair[1], len(rows), self.semi_supervised)
 
     def _plan(self, data: Data, codes: np.ndarray, clock: Clock) -> Plan:
         return Plan(self, data, codes, clock.deadline)
@@ -214,7 +221,6 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -11,17 +11,13 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from reverie.encoding.kinds import Kind
-from reverie.estimators.base import draw_seed
+from reverie.estimators.base import AUTO, COUNT, PENALTY, POSITIVE, draw_seed
 from reverie.estimators.learned import Learned
 from reverie.estimators.rbm_fit import fit
 from reverie.estimators.rbm_methods import FittedRBM
 from reverie.estimators.rbm_parameters import HIDDEN, Hidden, Parameters
 from reverie.estimators.rbm_stream import partial_fit
 
-_AUTO = StrOptions({"auto"})
-_COUNT = Interval(Integral, 1, 1 << 31, closed="left")
-_POSITIVE = Interval(Real, 0, None, closed="neither")
-_PENALTY = Interval(Real, 0, None, closed="left")
 _KINDS = get_args(Kind)
 
 
@@ -121,23 +117,23 @@ class RBM(FittedRBM):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [_COUNT, _AUTO],
+        "n_components": [COUNT, AUTO],
         "visible": [StrOptions({"auto", *_KINDS}), Mapping],
         "hidden": [StrOptions({"auto", *HIDDEN})],
         "method": [StrOptions({"auto", "cd", "pcd", "jumps", "pt"})],
-        "gibbs_steps": [_COUNT, _AUTO],
+        "gibbs_steps": [COUNT, AUTO],
         "optimizer": [StrOptions({"auto", "rmsprop", "adam", "sgd"}), optax.GradientTransformation],
-        "learning_rate": [_POSITIVE, _AUTO],
+        "learning_rate": [POSITIVE, AUTO],
         "schedule": [StrOptions({"auto", "linear", "constant"})],
-        "batch_size": [_COUNT, _AUTO],
-        "n_iter": [Interval(Integral, 0, None, closed="left"), _AUTO],
-        "weight_decay": [_PENALTY, _AUTO],
-        "l1_squared": [_PENALTY, _AUTO],
-        "max_identity": [Interval(Real, 0, 1, closed="right"), _AUTO, None],
+        "batch_size": [COUNT, AUTO],
+        "n_iter": [Interval(Integral, 0, None, closed="left"), AUTO],
+        "weight_decay": [PENALTY, AUTO],
+        "l1_squared": [PENALTY, AUTO],
+        "max_identity": [Interval(Real, 0, 1, closed="right"), AUTO, None],
         "sparsity_target": [Interval(Real, 0, 1, closed="neither"), None],
-        "sparsity_cost": [_POSITIVE],
+        "sparsity_cost": [POSITIVE],
         "binarize": ["boolean"],
-        "max_time": [_POSITIVE, None],
+        "max_time": [POSITIVE, None],
         "precision": [StrOptions({"float32", "bfloat16"})],
         "random_state": ["random_state"],
         "verbose": ["verbose"],
@@ -267,8 +263,6 @@ class RBM(FittedRBM):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

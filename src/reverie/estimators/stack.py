@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, get_args
 
 import jax
@@ -12,22 +12,18 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 
 from reverie.arrays import Array
 from reverie.encoding.kinds import Kind
 from reverie.encoding.rows import Rows
+from reverie.estimators.base import AUTO, COUNT, EPOCHS, PENALTY, POSITIVE
 from reverie.estimators.scored import Scored
 from reverie.keys import Key, row_keys
 from reverie.likelihood.bounds import LogPartition
 from reverie.models.network import Layer
 
 N_DRAWS = 32
-AUTO = StrOptions({"auto"})
-COUNT = Interval(Integral, 1, 1 << 31, closed="left")
-EPOCHS = Interval(Integral, 0, None, closed="left")
-POSITIVE = Interval(Real, 0, None, closed="neither")
-PENALTY = Interval(Real, 0, None, closed="left")
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     "hidden_layer_sizes": ["array-like", COUNT, AUTO],
     "visible": [StrOptions({"auto", *get_args(Kind)}), dict],
@@ -54,6 +50,9 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scored):
         """For each row, `N_DRAWS` log-weights whose exponentials have the mean p(row) Z."""
 
     @abstractmethod
+    def _means(self, rows: Rows, depth: int, dtype: Any = np.float32) -> NDArray[np.floating]: ...
+
+    @abstractmethod
     def log_partition(self, *arguments: Any, **options: Any) -> LogPartition: ...
 
     @abstractmethod
@@ -63,6 +62,15 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scored):
     def _side_input(self, rows: Rows) -> np.ndarray:
         """What that network reads beside each row."""
         return np.empty((len(rows), 0), np.float32)
+
+    def transform(self, X: Any) -> NDArray[np.floating]:
+        """The means of the top layer's units, given the cells of each row that are present."""
+        return self.layer_features(X, -1)
+
+    def layer_features(self, X: Any, layer: int) -> NDArray[np.floating]:
+        """As `transform`, for any hidden layer, counted from 0."""
+        rows = self._rows(X)
+        return self._means(rows, self._depth(layer), rows.float_type)
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """A lower bound on each row's log-likelihood in nats, from 32 weighted draws of its
@@ -96,8 +104,6 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scored):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

@@ -1,8 +1,9 @@
 """Fitting to targets: the labelled rows as batches, and a run that is stopped in time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from reverie.training.loop import Run
 from reverie.training.split import split
 from reverie.training.watch import Score, Watch
 
-_CHECKS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6)
-_PATIENCE = 3
+_CHECKS = (0.01, 0.02, 0.035, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6)
+_PATIENCE = 5
 _N_SCORED = 1000
 _N_VALIDATED = 10_000
+_FEWEST_JUDGED = 25  # fewer would stop a run by chance
 _MOST_RECORDS = 20
 
 Losses = Callable[[LearnerState, NDArray[np.float32]], NDArray[np.float64]]
@@ -52,7 +54,7 @@ class Lesson:
     all_batches: Batches | None = None  # with the held-out rows
 
     def validate(self, others: Batches) -> None:
-        self.watched = others.rows(others.draw(0, min(others.n_rows, _N_VALIDATED)))
+        self.watched = others.rows(others.sample(_N_VALIDATED))
         self.weights = np.full(len(self.watched), 1 / len(self.watched))
 
     def hold_out(self, targets: np.ndarray, groups: Indices | None, spared: Indices) -> None:
@@ -60,31 +62,50 @@ class Lesson:
         held_out, which, shares = split((*self.batches.seed, 1), self.batches, groups)
         held_out = np.setdiff1d(held_out, spared)
         judged = ~np.isin(which, spared) & ~np.isnan(targets[which]).all(1)
-        if len(held_out) and judged.any():
+        if len(held_out) and judged.sum() >= _FEWEST_JUDGED:
             self.watched, self.weights = self.batches.rows(which[judged]), shares[judged]
             self.weights /= self.weights.sum()
             self.all_batches, self.batches = self.batches, replace(self.batches, excluded=held_out)
 
+    def score(self, state: LearnerState, _care: int = 1) -> Score:
+        seen = -float(self.losses(state, self._scored).mean())
+        if self.watched is None:
+            return Score(np.zeros(0), np.zeros(0), seen)
+        return Score(-self.losses(state, self.watched), self.weights, seen)
+
     def teach(self, run: Run, history: History, stop_early: bool) -> None:
-        """Train, and record the mean losses "training" and "validation" along the way."""
-        training = self.batches.rows(self.batches.sample(_N_SCORED))
+        """Train, and record the mean losses on training and watched rows along the way."""
+        if not stop_early or self.watched is None:
+            return self._follow(run, self._measured(run), history)
+        again, run.chunk_steps = replace(run), max(int(_CHECKS[0] * run.n_steps), 1)
+        settings = self.all_batches, _CHECKS, _PATIENCE, False
+        watch = Watch(run, self.score, self.score(run.state), run.state, *settings)
+        self._follow(run, watch, history)
+        if watch.rolled_back and watch.best_step and self.all_batches and run.deadline == math.inf:
+            # The best state missed some rows, and its rate had not fallen. This run goes as far.
+            again.batches, again.n_rows = (
+                self.all_batches,
+                min(2 * watch.best_step * run.rows_per_step, run.n_rows),
+            )
+            for _ in again:
+                run.state = again.state
+        return None
 
-        def score(state: LearnerState, _: int = 1) -> Score:
-            seen = -float(self.losses(state, training).mean())
-            if self.watched is None:
-                return Score(np.zeros(0), np.zeros(0), seen)
-            return Score(-self.losses(state, self.watched), self.weights, seen)
+    @cached_property
+    def _scored(self) -> NDArray[np.float32]:
+        return self.batches.rows(self.batches.sample(_N_SCORED))
 
-        chunks: Any = run
-        if watching := stop_early and self.watched is not None:
-            start = score(run.state)
-            chunks = Watch(run, score, start, run.state, self.all_batches, _CHECKS, _PATIENCE)
+    def _measured(self, run: Run) -> Iterator[dict[str, float]]:
         due = gap = min(max(1 / _MOST_RECORDS, run.batches.n_rows / max(run.n_rows, 1)), 1)
-        for measures in chunks:
-            if not watching and run.progress >= min(due, 1):
-                found, due = score(run.state), (math.floor(run.progress / gap) + 1) * gap
+        for measures in run:
+            if run.progress >= min(due, 1):
+                found, due = self.score(run.state), (math.floor(run.progress / gap) + 1) * gap
                 measures["training"] = found.training
                 measures |= {} if self.watched is None else {"validation": found.value}
+            yield measures
+
+    def _follow(self, run: Run, chunks: Iterable[dict[str, float]], history: History) -> None:
+        for measures in chunks:
             losses = {n: -measures.pop(n) for n in ("training", "validation") if n in measures}
             history.record(run.n_epochs, measures | {f"{n}_loss": losses[n] for n in losses})
             history.show(run.progress, f"epoch {run.n_epochs:.1f}")

@@ -10,7 +10,7 @@ import pandas as pd
 from reverie.encoding.base import is_whole
 from reverie.encoding.letters import MAX_LETTERS
 from reverie.encoding.levels import MOST_ORDINAL_LEVELS
-from reverie.forms.columns import Column, as_numbers, factorize, key
+from reverie.forms.columns import Column, answers, as_numbers, factorize, key
 from reverie.forms.frames import plain
 
 TYPES = ("binary", "categorical", "ordinal", "count", "real", "ignore")
@@ -143,15 +143,7 @@ def _word_type(name: str, values: np.ndarray, counts: np.ndarray) -> str:
 def _labelled(
     column: Column, values: np.ndarray, counts: np.ndarray, order: list | None, automatic: bool
 ) -> Column:
-    keys = [key(value) for value in values]
-    # Yes and YES are one answer, but AA and aa are two genotypes.
-    lettered = any(len(set(filter(str.isalpha, each.casefold()))) > 2 for each in keys)
-    if (
-        automatic
-        and lettered
-        and not all(re.fullmatch(r"(?i)(([a-z])\2\W*)+", each) for each in keys)
-    ):
-        keys = [each.casefold() for each in keys]
+    keys = answers(values) if automatic else [key(value) for value in values]
     table = pd.DataFrame({"key": keys, "value": np.fromiter(values, object), "count": counts})
     groups = table.sort_values("count", ascending=False, kind="stable").groupby("key", sort=False)
     table = groups.agg({"value": "first", "count": "sum"})

@@ -1,5 +1,6 @@
 """One column of a table: its cells as numbers, and back."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Number
@@ -97,3 +98,11 @@ def as_numbers(values: np.ndarray) -> np.ndarray:
     numeric = np.array([isinstance(value, Number | np.bool_) for value in values], bool)
     spelt = texts.str.fullmatch(_NUMERAL).to_numpy(bool)
     return np.where(numeric | spelt, values, np.nan).astype(np.float64)
+
+
+def answers(values: Any) -> list[str]:
+    """Keys by which Yes and YES are one answer, though AA and aa are two genotypes."""
+    keys = [key(value) for value in values]
+    lettered = any(len(set(filter(str.isalpha, each.casefold()))) > 2 for each in keys)
+    genotypes = all(re.fullmatch(r"(?i)(([a-z])\2\W*)+", each) for each in keys)
+    return [each.casefold() for each in keys] if lettered and not genotypes else keys

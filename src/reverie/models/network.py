@@ -11,7 +11,7 @@ from jaxtyping import ArrayLike, Float
 from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.models.bases import AbstractBasis
-from reverie.models.rbm import CentredRBM
+from reverie.models.rbm import CentredRBM, prior
 from reverie.sampling.energy import Dense
 from reverie.training.supervised import AbstractPredictor, Dropout
 from reverie.units import AbstractPlainUnits, Field, State
@@ -56,6 +56,7 @@ class Network(AbstractPredictor):
     units: AbstractPlainUnits | None  # None if values are states already
     layers: tuple[Layer, ...]
     plasticity: ArrayLike = 1.0  # how fast the sigmoid layers learn, beside the last
+    decay: Array | None = None
 
     @property
     def width(self) -> int:
@@ -78,7 +79,7 @@ class Network(AbstractPredictor):
         return self.layers[-1].field(self.features(values, key, dropout), key, dropout[1])
 
     def penalty(self) -> ArrayLike:
-        return 0.0
+        return sum(prior(each.weights, self.decay, heavy_tailed=False) for each in self.layers)
 
     def updated(self, update: Self) -> Self:
         shares = [self.plasticity] * (len(self.layers) - 1) + [1.0]

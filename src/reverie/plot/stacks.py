@@ -31,7 +31,7 @@ def confusion(
         matrix = model.confusion_[target] if len(model._sizes) > 1 else model.confusion_
     else:
         rows, labels = model._rows(X), ("label", "predicted class")
-        given = model._targets.encode(y, len(rows), model.semi_supervised, unknown=-1)[:, target]
+        given = model._targets.encode(y, len(rows), model.semi_supervised, strict=False)[:, target]
         found, counts = model._probabilities(rows)[target].argmax(1), np.zeros((len(classes),) * 2)
         np.add.at(counts, (given[given >= 0].astype(int), found[given >= 0]), 1)
         matrix = counts / counts.sum(1, keepdims=True).clip(1)

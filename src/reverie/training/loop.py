@@ -43,6 +43,8 @@ class Run:
     rate: float
     decay: float = 1.0  # the share of the run, at its end, over which the rate falls to zero
     deadline: float = math.inf  # on the clock of `time.monotonic`
+    least_seconds: float = 0.0  # that it gets after its first chunk, whatever the deadline
+    chunk_steps: int = _CHUNK_STEPS  # the most; fewer cost no compilation
     step: int = 0
     progress: float = 0.0
 
@@ -65,15 +67,20 @@ class Run:
         cells = max(_CHUNK_CELLS, *(leaf.size for leaf in jax.tree.leaves(self.state.model)))
         capacity = min(max(cells // math.prod(batch), 1), _CHUNK_STEPS)
         buffer = aligned_zeros((capacity, *batch))  # reused, since fresh pages are slow to touch
+        first = self.step
         while self.step < self.n_steps:
             chunk, n_steps = self._chunk(buffer)
             spent = (time.monotonic() - started) / max(self.deadline - started, 1e-9)
+            spent *= self.step > first  # however late it is, the first chunk learns
             rates = self._rates(len(chunk.weights), spent)
             span = np.array([self.step, n_steps], np.int32)
             state, metrics, sound = _advance(self.learner, self.state, key, chunk, rates, span)
             if not sound:
                 retreats = self._retreat(retreats)
                 continue
+            if self.step == first and self.least_seconds:  # that chunk's time went on compiling
+                started = time.monotonic()
+                self.deadline = max(self.deadline, started + self.least_seconds)
             self.state = state
             self.step += n_steps
             self.progress = min(1.0, max(self.step / self.n_steps, 2 * spent - 1))
@@ -105,7 +112,8 @@ class Run:
         size, used = self.batches.batch_size, self.rows_per_step
         capacity = len(values)
         start = self.step * used
-        rows = self.batches.draw(start, min(start + capacity * used, self.n_rows))
+        stop = start + min(capacity, self.chunk_steps) * used
+        rows = self.batches.draw(start, min(stop, self.n_rows))
         n_steps = -(-len(rows) // used)
         slots = np.arange(n_steps)[:, None] * used + np.arange(size) % used
         self.batches.take(rows[slots.ravel() % len(rows)], values[:n_steps].reshape(slots.size, -1))

@@ -84,9 +84,15 @@ class Supervised(AbstractObjective):
         self, key: Key, model: AbstractPredictor, carry: Noise | None, batch: Batch
     ) -> tuple[AbstractPredictor, Noise | None]:
         values, targets = batch.values[:, : -self.n_targets], batch.values[:, -self.n_targets :]
-        outputs, backward = jax.vjp(lambda model: model.outputs(values, key, self.dropout), model)
+
+        def forward(model: AbstractPredictor) -> tuple[Field, Array]:
+            return model.outputs(values, key, self.dropout), jnp.float32(model.penalty())
+
+        (outputs, _), backward = jax.vjp(forward, model)
+        share = batch.weights.mean()
         if self.sizes is None:
             slope = jnp.where(targets == targets, outputs - targets, 0)
+            share *= jnp.square(slope).mean()  # a prior counts as much as the data are noisy
         else:
             logits, labels = by_target(outputs, targets, self.sizes)
             truths = labels
@@ -98,7 +104,7 @@ class Supervised(AbstractObjective):
                 for own, truth, label in zip(logits, truths, labels, strict=True)
             )
             slope = jnp.concatenate(list(slopes), axis=1)
-        return backward(slope * batch.weights[:, None] / len(values))[0], carry
+        return backward((slope * batch.weights[:, None] / len(values), share))[0], carry
 
     def review(self, model: Any, carry: Any, batch: Batch) -> tuple[Any, Metrics]:
         return model, {}

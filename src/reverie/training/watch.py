@@ -51,7 +51,9 @@ class Watch:
     all_batches: Batches | None = None
     checks: tuple[float, ...] = _CHECKS  # shares of the run
     patience: float = math.inf  # it stops after so many checks in a row find it overfitting
+    chained: bool = True  # it learns from chains, which can collapse
     rolled_back: bool = False
+    best_step: int = 0  # of the best check, if any beat the baseline
 
     def __iter__(self) -> Iterator[dict[str, float]]:
         run, checks, collapses, n_overfit = self.run, list(self.checks), 0, 0
@@ -62,8 +64,12 @@ class Watch:
                 score = self.judge(run.state, 1)
                 measures |= self._measures(score)
                 if score.value > best.value:
-                    best, kept = score, run.state
-                elif best.beats(score) and 2 * score.value < best.value + self.baseline.value:
+                    best, kept, self.best_step = score, run.state, run.step
+                elif (
+                    self.chained
+                    and best.beats(score)
+                    and 2 * score.value < best.value + self.baseline.value
+                ):
                     # Smaller dips are the noise of a high rate, and pass as it decays.
                     run.state, run.rate, collapses = kept, run.rate / 3, collapses + 1
                 overfits = best.beats(score) and score.training > best.training

@@ -6,12 +6,18 @@ from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from numpy.typing import NDArray
 
+from reverie.encoding.levels import UNSEEN
+from reverie.encoding.rows import Weights
+from reverie.forms.base import listed
+from reverie.forms.columns import Column, factorize
 from reverie.io.kinds import is_frame
 
 MAX_CLASSES = 10_000
+_MOST_SINGLES = 100
 _UNLABELLED = (-1, "-1")
 
 
@@ -43,7 +49,7 @@ class Labels(Targets):
     dtypes: list[str]
 
     @classmethod
-    def of(cls, y: Any, n_rows: int, partial: bool) -> "Labels":
+    def of(cls, y: Any, n_rows: int, partial: bool, weights: Weights) -> "Labels":
         """``partial`` allows unlabelled cells: those that are missing or -1."""
         names, flat, columns = _columns(y, n_rows, partial)
         found = [_classes(column, partial) for column in columns]
@@ -54,26 +60,26 @@ class Labels(Targets):
         return list(map(np.array, self.classes, self.dtypes))
 
     def code(self, label: Any) -> int:
-        """The index of a class of the first target, which may be typed as text."""
-        for names in (self.classes[0], list(map(str, self.classes[0]))):
-            if label in names:
-                return names.index(label)
-        raise ValueError(f"There is no class {label!r}; there are {self.classes[0][:40]}.")
+        """The index of a class of the first target."""
+        if (code := _codes(self.classes[0], [label])[0]) == UNSEEN:
+            raise ValueError(f"There is no class {label!r}; there are {listed(self.classes[0])}.")
+        return int(code)
 
-    def encode(self, y: Any, n_rows: int, partial: bool, unknown: int | None = None) -> np.ndarray:
-        """A label that is no class is refused, unless there is an ``unknown`` code for it."""
-        import pandas as pd
-
-        columns = _columns(y, n_rows, partial, len(self.names))[2]
+    def encode(self, y: Any, n_rows: int, partial: bool, strict: bool = True) -> np.ndarray:
+        """Unless it is ``strict``, some labels may be no class of the model's, and are `UNSEEN`."""
+        columns = _columns(y, n_rows, partial, self.names)[2]
         out = np.empty((n_rows, len(columns)), np.float32)
         for at, (column, classes) in enumerate(zip(columns, self.classes, strict=True)):
-            codes = pd.Index(classes, object).get_indexer(pd.Index(column.cells, object))
-            if (new := (codes < 0) & _labelled(column, partial)).any() and unknown is None:
+            labelled, (which, distinct) = (
+                _labelled(column, partial),
+                factorize(pd.Series(column.cells)),
+            )
+            out[:, at] = np.where(labelled, np.append(_codes(classes, distinct), 0)[which], np.nan)
+            if (new := out[:, at] == UNSEEN).any() and (strict or new[labelled].all()):
                 raise ValueError(
                     f"{column.place} has {column.cells[new].tolist()[0]!r} at row index "
-                    f"{new.argmax()}, which is not one of the model's classes."
+                    f"{new.argmax()}, but the model's classes are {listed(classes)}."
                 )
-            out[:, at] = np.where(new, unknown or 0, np.where(codes < 0, np.nan, codes))
         return out
 
 
@@ -85,19 +91,22 @@ class Numbers(Targets):
     scale: list[float]  # 0 for a constant
 
     @classmethod
-    def of(cls, y: Any, n_rows: int, partial: bool) -> "Numbers":
+    def of(cls, y: Any, n_rows: int, partial: bool, weights: Weights) -> "Numbers":
         """``partial`` allows cells that are missing."""
         names, flat, columns = _columns(y, n_rows, partial)
-        centre, scale = [], []
+        centre, scale, weights = [], [], np.ones(n_rows) if weights is None else weights
         for column in columns:
-            numbers = _numbers(column)[~column.missing]
+            if not (used := ~column.missing & (weights > 0)).any():
+                raise ValueError(f"{column.place} is missing wherever sample_weight is not zero.")
+            numbers, shares = _numbers(column)[used], weights[used] / weights[used].sum()
             size = float(abs(numbers).max()) or 1.0  # squares of the rest cannot overflow
-            centre.append(size * float((numbers / size).mean()))
-            scale.append(size * float((numbers / size).std()) if np.ptp(numbers) else 0.0)
+            departures = (numbers - numbers[0]) / size  # a constant's are exactly zero
+            centre.append(float(numbers[0] + size * (mean := shares @ departures)))
+            scale.append(size * math.sqrt(shares @ np.square(departures - mean)))
         return cls(names, flat, centre, scale)
 
     def encode(self, y: Any, n_rows: int, partial: bool) -> NDArray[np.float32]:
-        columns = _columns(y, n_rows, partial, len(self.names))[2]
+        columns = _columns(y, n_rows, partial, self.names)[2]
         departures = np.column_stack([_numbers(column) for column in columns]) - self.centre
         return (departures / [each or 1.0 for each in self.scale]).astype(np.float32)
 
@@ -106,17 +115,18 @@ class Numbers(Targets):
 
 
 def _columns(
-    y: Any, n_rows: int, partial: bool, n_columns: int | None = None
+    y: Any, n_rows: int, partial: bool, expected: list[Any] | None = None
 ) -> tuple[list[Any], bool, list[_Column]]:
     """The names, whether ``y`` is flat, and the columns, each of its own type."""
-    import pandas as pd
-
     if y is None:  # in the words that scikit-learn's checks look for
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if is_frame(y):
         frame = y if isinstance(y, pd.DataFrame) else nw.from_native(y).to_pandas()
+        frame = frame[expected] if expected and set(expected) <= set(frame.columns) else frame
         names, flat = list(frame.columns), False
-        cells = [frame.iloc[:, at].to_numpy() for at in range(len(names))]
+        cells = [_cells(frame.iloc[:, at]) for at in range(len(names))]
+    elif isinstance(y, pd.Series):
+        names, flat, cells = [y.name], True, [_cells(y)]
     else:
         array = y.toarray() if scipy.sparse.issparse(y) else np.asarray(y)
         if np.ma.is_masked(y):
@@ -128,6 +138,7 @@ def _columns(
         flat = array.ndim == 1
         cells = [array] if flat else list(array.T)
         names = [getattr(y, "name", None) if flat else None] * len(cells)
+    n_columns = len(expected or ())
     if len(cells) != (n_columns or max(len(cells), 1)):
         raise ValueError(f"y has {len(cells)} columns, where {n_columns or 'some'} are expected.")
     if len(cells[0]) != n_rows:
@@ -138,7 +149,7 @@ def _columns(
     columns = []
     for at, (name, own) in enumerate(zip(names, cells, strict=True)):
         place = f"The target {name!r}" if name is not None else "y" if flat else f"y[:, {at}]"
-        missing = pd.isna(own)
+        missing = factorize(pd.Series(own))[0] < 0 if own.dtype.kind in "OUT" else pd.isna(own)
         if missing.any() and not partial:
             raise ValueError(
                 f"{place} has a missing value (NaN) at row index {missing.argmax()}. "
@@ -150,9 +161,22 @@ def _columns(
     return names, flat, columns
 
 
-def _labelled(column: _Column, partial: bool) -> NDArray[np.bool_]:
-    import pandas as pd
+def _cells(column: pd.Series) -> np.ndarray:
+    """Whole numbers stay whole beside gaps, and ranges become their text."""
+    if isinstance(getattr(column.dtype, "categories", None), pd.IntervalIndex):
+        column = column.cat.rename_categories(str)
+    nullable = not isinstance(column.dtype, np.dtype) and column.hasnans
+    return (column.astype(object) if nullable else column).to_numpy()
 
+
+def _codes(classes: list[Any], labels: Any) -> np.ndarray:
+    """A label that is not exactly a class is matched as a table's cells are, by its text."""
+    exact = {each: code for code, each in enumerate(classes)}
+    loose = Column(None, "categorical", "object", classes).codes(labels)
+    return np.array([exact.get(*pair) for pair in zip(labels, loose, strict=True)], float)
+
+
+def _labelled(column: _Column, partial: bool) -> NDArray[np.bool_]:
     marked = pd.Index(column.cells, object).isin(_UNLABELLED if partial else ())
     return ~(column.missing | marked)
 
@@ -176,6 +200,10 @@ def _classes(column: _Column, partial: bool) -> np.ndarray:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no label"
         note = "; with semi_supervised, -1 marks an unlabelled row" if partial else ""
         raise ValueError(f"{column.place} has {found}, and a classifier needs two{note}.")
+    if len(classes) == len(column.cells) > _MOST_SINGLES:
+        raise ValueError(
+            f"{column.place} differs in every row, so it is an identifier and no class."
+        )
     if len(classes) > MAX_CLASSES:
         raise ValueError(
             f"{column.place} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}."
@@ -188,8 +216,6 @@ def _dtype(classes: np.ndarray) -> str:
 
 
 def _numbers(column: _Column) -> NDArray[np.float64]:
-    import pandas as pd
-
     if column.cells.dtype.kind in "mMc":
         raise ValueError(f"{column.place} must hold real numbers, not {column.cells.dtype}.")
     numbers = pd.to_numeric(pd.Series(column.cells), "coerce").to_numpy(np.float64, na_value=np.nan)
