@@ -18,7 +18,7 @@ def machine(record):
 
 
 def mean_field_bound(dbm, X):
-    """The published kind of bound, in which the first hidden layer is factorised too; less log Z."""
+    """The published kind of bound, which factorises the first hidden layer too; plus log Z."""
     means = [X / 255, dbm.layer_features(X, 0), dbm.layer_features(X, 1)]
     total = means[0] @ dbm.intercept_visible_
     for below, own, weights, bias in zip(

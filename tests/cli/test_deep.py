@@ -32,7 +32,8 @@ def run(tmp_path, monkeypatch, capsys):
 
 def test_a_classifier_predicts_scores_and_doubts(run, tmp_path):
     run(
-        f"fit data.csv -o m.rvr --model dbn-classifier --label Kind --noisy-labels --n-iter 40 {QUICK}"
+        "fit data.csv -o m.rvr --model dbn-classifier --label Kind --noisy-labels "
+        f"--n-iter 40 {QUICK}"
     )
     run("predict m.rvr new.csv -o out.csv")
     found = pd.read_csv("out.csv")
@@ -55,6 +56,23 @@ def test_a_regressor_takes_its_targets_from_a_file(run):
     run("predict m.rvr new.csv -o out.npy")
     assert abs(np.load("out.npy") - y).mean() < 1e5
     assert float(run("score m.rvr new.csv --labels y.npy").out) > 0.95
+
+
+@pytest.mark.parametrize("file", ["shuffled.csv", "bare.txt", "grades.csv"])
+def test_labels_are_taken_as_people_type_them(file, run, tmp_path):
+    table, first = pd.read_csv("new.csv"), np.arange(400) < 200
+    table.insert(0, "id", [f"P{row}" for row in range(400)])
+    table.to_csv("named.csv", index=False)
+    typed = np.where(first, np.resize(["yes", "yes", "Yes "], 400), "no")
+    pd.DataFrame({"id": table.id, "answer": typed})[::-1].to_csv("shuffled.csv", index=False)
+    (tmp_path / "bare.txt").write_text("\n".join(np.where(first, "yes", "no")))
+    pd.DataFrame({"stage": np.where(first, "2b", "1")}).to_csv("grades.csv", index=False)
+    run(f"fit named.csv -o m.rvr --model dbn-classifier --labels {file} --n-iter 20 {QUICK}")
+    run("predict m.rvr named.csv -o out.csv")
+    found = pd.read_csv("out.csv", dtype=str)
+    assert found.shape == (400, 4) and list(found.id) == list(table.id)
+    assert set(found.iloc[:200, 1]) == {"2b" if file == "grades.csv" else "yes"}
+    assert run(f"score m.rvr named.csv --labels {file}").out == "1.0000\n"
 
 
 @pytest.mark.parametrize("model", ["dbn", "dbm"])

@@ -158,5 +158,5 @@ def test_word_counts_have_a_likelihood_at_each_length(rng):
 
 @pytest.mark.parametrize("sizes", [(), (0, 3), (2.5,), (3,) * 17, (10**5, 10**5)])
 def test_wrong_sizes_are_refused(sizes):
-    with pytest.raises(ValueError, match="hidden_layer_sizes must|the limit is"):
+    with pytest.raises(ValueError, match=r"hidden_layer_sizes must|the limit is"):
         DBN(sizes).fit(ROWS)

@@ -104,6 +104,27 @@ def test_random_labels_are_not_learned_by_heart(data, stack, rng):
     assert model.set_params(n_iter=200).fit(X, y, pretrained=stack).score(X, y) > 0.6
 
 
+def test_a_rare_class_with_right_labels_is_not_taken_for_noise(data, stack):
+    X, y = data
+    kept = (y != "cat") | (np.arange(1500) < 45)
+    model = DBNClassifier(noisy_labels=True, **QUICK).fit(X[kept], y[kept], pretrained=stack)
+    assert model.score(X[y == "cat"], y[y == "cat"]) > 0.8
+    assert len(model.suspect_labels(X[kept], y[kept])) < 5
+
+
+def test_a_spent_time_limit_still_leaves_a_trained_model(data, stack):
+    model = DBNClassifier(max_time=1e-3, n_iter=10**6, **QUICK).fit(*data, pretrained=stack)
+    assert model.score(*data) > 0.95
+
+
+def test_a_few_rows_are_all_learned_and_other_labels_are_refused(data, stack):
+    X, y = data
+    model = DBNClassifier(**QUICK).fit(X[:15], y[:15] == "cat", pretrained=stack)
+    assert model.score(X, y == "cat") == model.score(X, (y == "cat").astype(str)) > 0.95
+    with pytest.raises(ValueError, match="but the model's classes are False, True"):
+        model.score(X, y)
+
+
 def test_numbers_of_any_scale_are_predicted_from_a_table(rng, tmp_path):
     frame = patients(rng, 600)[["sex", "height"]]
     y = np.column_stack([1e-9 * frame.height, 1e12 + 1e6 * (frame.sex == "M"), np.full(600, 7.0)])

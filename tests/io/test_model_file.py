@@ -56,6 +56,14 @@ def test_files_of_every_format_version_open(path):
     assert list(rbm.sample(2)) == list(rows)
 
 
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("others/*.rvr")), ids=lambda path: path.name)
+def test_files_of_the_other_models_open(path):
+    expected = json.loads((FORMATS / "others/expected.json").read_text())
+    method, results = expected[path.name]
+    found = getattr(reverie.load(path), method)(np.array(expected["rows"]))
+    np.testing.assert_allclose(found, results, atol=1e-3)
+
+
 def test_the_present_version_has_such_a_file():
     assert list(FORMATS.glob(f"{model_file.FORMAT_VERSION}-*.rvr"))
 

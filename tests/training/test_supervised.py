@@ -13,6 +13,7 @@ from reverie.training.objectives import Batch
 from reverie.training.supervised import Noise, Supervised, confusion
 
 LABELS = np.array([[0, 1], [2, np.nan], [np.nan, 0], [1, 1]])
+CLEAN = (np.eye(3), np.eye(2))
 COUNTS = (np.array([[7.0, 2, 1], [1, 5, 4], [0, 3, 7]]), np.array([[8.0, 2], [3, 7]]))
 
 
@@ -22,7 +23,7 @@ def layer(rng, n_inputs, n_outputs):
     )
 
 
-def cross_entropy(outputs, matrices=(np.eye(3), np.eye(2))):
+def cross_entropy(outputs, matrices=CLEAN):
     total = 0
     for logits, labels, matrix in zip(np.split(outputs, [3], 1), LABELS.T, matrices, strict=True):
         known = labels == labels

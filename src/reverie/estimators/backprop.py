@@ -91,17 +91,19 @@ class Plan:
             noise = jax.device_get(getattr(state.carry, "noise", state.carry))
             return estimator._losses(found, values[:, -n:], noise)
 
-        codes = self.codes[only]
         lesson = Lesson(batches(self.data.rows, self.codes, self.data.weights, only), losses)
         if self.others is not None:
             lesson.validate(batches(*self.others, None, None))
         elif estimator.n_iter == "auto":
-            # A class must not vanish from training, however rare it is.
-            firsts = [np.unique(each, return_index=True)[1] for each in codes.T if self.sizes]
-            spared = np.concatenate([np.empty(0, np.int64), *firsts])
-            families = None if self.families is None else self.families[only]
-            lesson.hold_out(codes, families, spared)
+            self.hold_out(lesson, only)
         return lesson
+
+    def hold_out(self, lesson: Lesson, only: Indices) -> None:
+        # A class must not vanish from training, however rare it is.
+        codes = self.codes[only]
+        firsts = [np.unique(each, return_index=True)[1] for each in codes.T if self.sizes]
+        spared = np.concatenate([np.empty(0, np.int64), *firsts])
+        lesson.hold_out(codes, None if self.families is None else self.families[only], spared)
 
     def rate(self, width: int) -> float:
         """For a network whose widest hidden layer has so many units."""
@@ -113,7 +115,7 @@ class Plan:
         return run.state
 
     def trusting(self, n_steps: int) -> Noise:
-        """The carry of a warm-up, which takes labels at their word to name each class by its own."""
+        """The carry of a warm-up, which takes labels at their word and so names the classes."""
         nothing = tuple(np.zeros((size, size)) for size in self.sizes or ())
         return single(Noise(nothing, 1 - 4 / n_steps, True))
 
@@ -138,6 +140,9 @@ def _warmed_up(plan: Plan, lesson: Lesson, run: Run) -> LearnerState:
 
     Where pretraining has little to go on, the whole network also tries, and must do clearly better.
     """
+    if plan.wide < 1 and lesson.watched is None:
+        plan.hold_out(lesson := replace(lesson), plan.labelled)
+        run = replace(run, batches=lesson.batches)
     learner, network = run.learner, run.state.model
 
     def tried(plasticity: float, n_steps: int, rate: float) -> LearnerState:

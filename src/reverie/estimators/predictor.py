@@ -194,10 +194,8 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
         self._adopt_targets(self._TARGETS(**state["targets"]))
         self._adopt_history(under(arrays, "history/"))
         self._stack = next(iter(unnested(state["stacks"], arrays)), None)
-        depths = range(state["n_layers"])
-        self._adopt_layers(
-            [Layer(*(arrays[f"layer/{d}/{name}"] for name in _PARTS)) for d in depths]
-        )  # type: ignore
+        parts: Any = (under(arrays, f"layer/{depth}/") for depth in range(state["n_layers"]))
+        self._adopt_layers([Layer(**each) for each in parts])
 
     def _summary(self) -> dict[str, Any]:
         kind = "columns of a table" if self._encoding.kind == "table" else self._encoding.kind
