@@ -52,6 +52,13 @@ def test_training_comes_near_the_best_likelihood(trained, data):
     assert trained.score(data) == pytest.approx(exact, abs=0.03)
 
 
+def test_a_run_whose_layers_lock_starts_again(rng):
+    X, settings = clusters(rng, 400, 24, share=0.5), {"pretrain_iter": 15, "batch_size": 50}
+    dbm = DBM((12, 12), n_iter=150, learning_rate=1.0, random_state=0, **settings).fit(X)
+    assert dbm.history_["learning_rate"][1, 1] < 0.3
+    assert dbm.score(X) > independent_score(X, X) + 8
+
+
 def test_log_z_by_enumeration_and_by_annealing(dbm):
     exact = logsumexp(enumerated(dbm)[1])
     assert dbm.log_partition().value == pytest.approx(exact, abs=1e-4)

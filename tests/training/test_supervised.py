@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
-from reverie.estimators.classifier import explaining
+from reverie.estimators.confusions import calibrating, explaining
 from reverie.estimators.rbm_parameters import single
 from reverie.keys import key_from
 from reverie.models.network import Layer, Network
@@ -76,3 +76,5 @@ def test_em_recovers_a_planted_confusion_from_true_chances(rng):
     chances, planted = softmax(3 * rng.normal(size=(30_000, 3)), 1), COUNTS[0] / 10
     labels = rng.multinomial(1, chances @ planted).argmax(1)
     np.testing.assert_allclose(explaining(chances, labels, np.ones(30_000)), planted, atol=0.02)
+    factor = calibrating(2.5 * np.log(chances), planted, labels, np.ones(30_000))
+    assert factor == pytest.approx(0.4, abs=0.05)

@@ -42,7 +42,7 @@ def fit(
         --help, it shows that model's options.
     label
         A column for a classifier or regressor to predict, or for another model to leave out.
-        With --labels, it is a column of that file. May be repeated.
+        With --labels, one of that file. May be repeated.
     column_type
         COLUMN=TYPE, where TYPE is binary, categorical, ordinal, count, real or ignore, or labels
         in rising order such as "S<M<L". May be repeated. Other columns are told from their cells.

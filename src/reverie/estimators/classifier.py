@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from reverie.encoding.rows import Rows
 from reverie.estimators.backprop import Plan
+from reverie.estimators.confusions import calibrating, explaining, truths
 from reverie.estimators.predictor import Predictor
 from reverie.estimators.stacking import Clock, Data
 from reverie.forms.base import listed
@@ -22,7 +22,6 @@ from reverie.models.network import Network
 from reverie.training.supervised import Noise, by_target, confusion
 
 _MOST_NOISY_CLASSES = 1000
-_EM_STEPS = 30
 _EM_CELLS = 1 << 22
 
 
@@ -70,7 +69,7 @@ class Classifier(ClassifierMixin, Predictor):
         ):
             which = np.flatnonzero(codes[:, at] == codes[:, at])
             labels = codes[which, at].astype(int)
-            others = _truths(chances[at][which], labels, matrix)
+            others = truths(chances[at][which], labels, matrix)
             others[np.arange(len(which)), labels] = 0
             part = {"row": which, "label": classes[labels], "likely": classes[others.argmax(1)]}
             part |= {"target": self._target_names[at]} if len(chances) > 1 else {}
@@ -89,8 +88,11 @@ class Classifier(ClassifierMixin, Predictor):
         return self._apply(Network.outputs, rows)
 
     def _probabilities(self, rows: Rows) -> list[NDArray[np.float64]]:
-        ends = np.cumsum(self._sizes)[:-1]
-        return [softmax(own, axis=1) for own in np.split(self._logits(rows), ends, axis=1)]
+        pairs = zip(self._sharpness, self._split(self._logits(rows)), strict=True)
+        return [softmax(sharpness * own, axis=1) for sharpness, own in pairs]
+
+    def _split(self, logits: np.ndarray) -> list[np.ndarray]:
+        return np.split(logits, np.cumsum(self._sizes)[:-1], axis=1)
 
     def _plan(self, data: Data, codes: np.ndarray, clock: Clock) -> Plan:
         if self.noisy_labels and max(self._sizes) > _MOST_NOISY_CLASSES:
@@ -99,19 +101,19 @@ class Classifier(ClassifierMixin, Predictor):
         return replace(plan, sizes=self._sizes, noisy=bool(self.noisy_labels))
 
     def _finish(self, plan: Plan) -> None:
-        """The confusion that best explains the labels, by EM with the classifier fixed."""
+        """The confusion that best explains the labels, and then the sharpness that does."""
         if not plan.noisy:
             return
         most = min(_EM_CELLS // max(self._sizes), 16 * _EM_CELLS // plan.data.rows.n_columns)
         which = np.sort(np.random.default_rng(0).permutation(plan.labelled)[:most])
         weights = np.ones(len(which)) if plan.data.weights is None else plan.data.weights[which]
-        chances = self._probabilities(Rows(plan.data.rows.matrix[which]))
-        self._confusions = [
-            explaining(
-                own[codes == codes], codes[codes == codes].astype(int), weights[codes == codes]
-            )
-            for own, codes in zip(chances, plan.codes[which].T, strict=True)
-        ]
+        logits = self._split(self._logits(Rows(plan.data.rows.matrix[which])))
+        self._confusions = []
+        for at, (own, codes) in enumerate(zip(logits, plan.codes[which].T, strict=True)):
+            known = codes == codes
+            seen = codes[known].astype(int), weights[known]
+            self._confusions.append(matrix := explaining(softmax(own[known], axis=1), *seen))
+            self._sharpness[at] = calibrating(own[known], matrix, *seen)
 
     def _losses(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise | None) -> np.ndarray:
         """Brier's score of the labels. The log loss would stop a run while errors still fall."""
@@ -127,16 +129,19 @@ class Classifier(ClassifierMixin, Predictor):
     def _adopt_targets(self, targets: Labels) -> None:
         self._targets, self._sizes = targets, tuple(map(len, targets.classes))
         self.classes_, self._confusions = self._one_or_all(targets.arrays), None
+        self._sharpness = np.ones(len(self._sizes))
 
     def _one_or_all(self, each: Any) -> Any:
         return each[0] if len(each) == 1 else each
 
     def _export(self) -> tuple[Description, Arrays]:
         state, arrays = super()._export()
+        arrays["sharpness"] = self._sharpness
         return state, arrays | {f"confusion/{n}": e for n, e in enumerate(self._confusions or ())}
 
     def _import(self, state: Description, arrays: Arrays) -> None:
         super()._import(state, arrays)
+        self._sharpness = arrays.get("sharpness", self._sharpness)
         if "confusion/0" in arrays:
             self._confusions = [arrays[f"confusion/{n}"] for n in range(len(self._sizes))]
 
@@ -151,18 +156,3 @@ class Classifier(ClassifierMixin, Predictor):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = False
         return tags
-
-
-def explaining(chances: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The confusion under which the labels are likeliest, given the chances of the true classes."""
-    n_classes = chances.shape[1]
-    seen = csr_array((weights, (labels, np.arange(len(labels)))), (n_classes, len(labels)))
-    matrix = confusion((seen @ chances).T)
-    for _ in range(_EM_STEPS):
-        matrix = confusion((seen @ _truths(chances, labels, matrix)).T)
-    return matrix
-
-
-def _truths(chances: np.ndarray, labels: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    joint = chances * matrix.T[labels]
-    return joint / joint.sum(1, keepdims=True)

@@ -1,6 +1,7 @@
 """Fitting a deep Boltzmann machine: a stack of RBMs, joined and then trained as one."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -20,15 +21,18 @@ from reverie.estimators.stacking import Clock, Data, epochs_of, greedy
 from reverie.keys import Key, Seed, key_from
 from reverie.likelihood.estimate import log_partition
 from reverie.models.dbm import CentredDBM, DeepMachine
+from reverie.training.batches import Batches
 from reverie.training.history import History
 from reverie.training.learners import LearnerState
 from reverie.training.loop import Run
 from reverie.training.watch import Score, Watch
-from reverie.units import Centred
+from reverie.units import Centred, Clamped
 
 SETTLING_STEPS = 20
 _UPPER_STEPS = 4000
 _GENTLE = 0.4  # of the rate at which the first layer would learn from scratch
+_SAFE_RATE = 0.0015
+_MOST_RESTARTS = 3
 _N_JUDGED = 500
 _CHEAP_ENUMERATION = 1 << 26
 
@@ -52,10 +56,15 @@ def fit(dbm: Any, data: Data, sizes: tuple[int, ...], seed: int) -> tuple[DeepMa
     chains = np.pad(chains, [(0, 0), (0, recipe.n_hidden - sizes[0])])
     state = learner.init(model, recipe.particles((seed, 11), model, chains))
     batches = encoding.batches(data.rows, recipe.batch_size, (seed, 12), data.weights)
-    rate = unless_auto(dbm.learning_rate, _GENTLE * recipe.rate)
+    rate = min(_GENTLE * recipe.rate, max(0.15 / max(sizes), _SAFE_RATE))
+    rate = unless_auto(dbm.learning_rate, rate)
     run = Run(learner, state, batches, (seed, 13), recipe.n_rows, rate, deadline=clock.deadline)
     with History("Joint training", bool(dbm.verbose)) as history:
         job = _JointFit(run, history, None, persistent=True)
+        job.offset = (
+            np.mean(encoding.log_density(data.rows.some(_N_JUDGED)[:])) - encoding.log_volume
+        )
+        job.floor = _floor(rbms[0], model, batches)
         job.guarded() if recipe.watched else job.plain()
     return jax.device_get(run.state.model).machine(), replace(
         first,
@@ -79,7 +88,48 @@ def _assembled(rbms: list[RBM], n_steps: int, gaps: bool) -> CentredDBM:
     return single(CentredDBM(bottom, tuple(upper), weights, n_steps, gaps))
 
 
+def _floor(first: RBM, model: CentredDBM, batches: Batches) -> float:
+    """A reconstruction that has lost a third of the first RBM's gain over independent units."""
+    if len(recent := first.history_.get("reconstruction", np.empty((0, 2)))[-5:, 1]) == 0:
+        return -math.inf
+    rows = Rows(batches.rows(batches.sample(_N_JUDGED)))
+    alone = map_blocks(
+        _alone,
+        model.bottom.independent,
+        rows,
+        width=len(model.bottom.visible.offset),
+        short_cut=False,
+    )
+    chance = 4 * alone.std() / math.sqrt(min(batches.batch_size, len(alone)))
+    return float(recent.mean() - max((recent.mean() - alone.mean()) / 3, chance))
+
+
+def _alone(units: Any, values: Array) -> Array:
+    held = Clamped.on(units, values)
+    return (
+        units.site_log_probability(held.state, 0 * held.state) * held.held.astype(values.dtype)
+    ).sum(1)
+
+
 class _JointFit(Fit):
+    floor = -math.inf
+    offset = 0.0  # of a log-likelihood, into the data's own units
+
+    def _follow(self, chunks: Iterable[dict[str, float]]) -> Iterator[dict[str, float]]:
+        """Steps that are too long let two hidden layers lock each other, and stop hearing the data.
+
+        That shows at once in the reconstruction, and the run then starts again more gently.
+        """
+        start, n_restarts = self.run.state, 0
+        for measures in super()._follow(chunks):
+            if (
+                measures.get("reconstruction", math.inf) < self.floor
+                and n_restarts < _MOST_RESTARTS
+            ):
+                self.run.state, self.run.rate, n_restarts = start, self.run.rate / 4, n_restarts + 1
+                self._chains.clear()
+            yield measures
+
     def guarded(self) -> None:
         """Watch for a collapse. The prior that pretraining chose guards against overfitting."""
         start = self.run.state
@@ -96,7 +146,7 @@ class _JointFit(Fit):
         log_z = log_partition(seed, model.path(), self.atlas(state), *effort)
         rows = Rows(batches.rows(batches.sample(_N_JUDGED)))
         weights = log_weights(seed, model.machine(), rows, model.gaps)
-        bounds = weights.mean(1) - (log_z.lower + log_z.upper) / 2
+        bounds = weights.mean(1) + self.offset - (log_z.lower + log_z.upper) / 2
         shares = np.full(len(bounds), 1 / len(bounds))
         return Score(bounds, shares, float(bounds.mean()), (log_z.upper - log_z.lower) / 4)
 

@@ -53,7 +53,7 @@ class DBNClassifier(Classifier):
         backpropagation. The classifier can then draw samples of each class.
     discrimination : float or "auto"
         For the generative kind, the weight of each label's log-probability given its row, beside
-        that of the two together. With 0, training is purely generative.
+        that of the two together. With 0, it is plain up-down, with CD in the top RBM.
     gibbs_steps : int
         For the generative kind, sweeps in the top RBM for each update.
     max_time : float, optional

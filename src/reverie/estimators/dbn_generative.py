@@ -1,6 +1,7 @@
 """The generative classifier: a belief net whose top RBM has label units."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from reverie.training.supervised import Noise
 _COST = 6  # of an update, in those of backpropagation
 _WARM_UP_STEPS = 1000
 _MOST_BOOST = 10
+_LOOSER = 10  # than pretraining's prior, which would keep the label units weak
 
 
 def with_labels(belief: Belief, plan: Plan, history: History) -> Belief:
@@ -31,13 +33,15 @@ def with_labels(belief: Belief, plan: Plan, history: History) -> Belief:
     n_rows, partial = len(data.rows), len(plan.labelled) < len(data.rows)
     weight = unless_auto(estimator.discrimination, 100.0)
     weight *= min(n_rows / len(plan.labelled), _MOST_BOOST)
+    method: Any = "jumps" if weight else "cd"  # alone, persistent chains teach the labels slowly
     settings = RBM(
-        method="jumps", gibbs_steps=estimator.gibbs_steps, batch_size=plan.batch_size, n_iter=1
+        method=method, gibbs_steps=estimator.gibbs_steps, batch_size=plan.batch_size, n_iter=1
     )
     options = {"n_classes": len(shares(plan)[0]), "partial": partial}
     learner, state, recipe = up_down(
         belief, data, settings, seed, discrimination=single(weight) if weight else None, **options
     )
+    state = state._replace(model=state.model.loosened(_LOOSER))
     lesson = plan.lesson(None, _logits, belief.width, np.arange(n_rows))
     n_weights = sum(each.components_.size for each in belief.rbms)
     n_passed = plan.n_rows(_COST * n_weights, n_rows)

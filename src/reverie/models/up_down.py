@@ -42,6 +42,14 @@ class UntiedNet(AbstractModel):
         typical = self.generation[0].visible.offset if self.gaps else None
         return BeliefNet(up, down, self.top.plain(), typical)
 
+    def loosened(self, factor: float) -> Self:
+        """With a prior that is so many times weaker."""
+
+        def loose(rbm: CentredRBM) -> CentredRBM:
+            return rbm if rbm.decay is None else replace(rbm, decay=rbm.decay / factor)
+
+        return replace(self, generation=tuple(map(loose, self.generation)), top=loose(self.top))
+
     def penalty(self) -> ArrayLike:
         """That of the way down. The top's is part of its contrastive gradient."""
         return sum(each.penalty() for each in self.generation)

@@ -131,7 +131,7 @@ def _checks(model: Any, X: Any, samples: Any) -> list[Panel]:
         bool(first.history_)
         and Panel(
             "Learning curve" if first is model else "Learning curve of the first layer",
-            "Held-out rows rejoin training once the model has passed its checks.",
+            "Any held-out rows rejoin training once the model has passed its checks.",
             lambda ax: curves.learning_curve(first, ax),
         ),
         compared
