@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import optax
 
 from reverie.arrays import Array
@@ -52,6 +53,7 @@ class GradientLearner(AbstractLearner):
 
     def step(self, key: Key, state: LearnerState, batch: Batch, rate: Array) -> LearnerState:
         gradient, carry = self.objective.gradient(key, state.model, state.carry, batch)
+        gradient = _learned_only(state.model, gradient)
         with jax.numpy_dtype_promotion("standard"):  # Optax raises floats to integer powers
             update, optimizer = self.optimizer.update(gradient, state.optimizer, state.model)
         model = state.model.updated(jax.tree.map(lambda change: rate * change, update))
@@ -60,3 +62,15 @@ class GradientLearner(AbstractLearner):
     def finish(self, state: LearnerState, batch: Batch) -> tuple[LearnerState, Metrics]:
         model, metrics = self.objective.review(state.model, state.carry, batch)
         return state._replace(model=model), metrics
+
+
+def _learned_only(model: Any, gradient: Any) -> Any:
+    """With zeros for the parts that the model's update ignores.
+
+    The optimiser's averages would keep their slopes alive, and an offset's costs a matrix product.
+    """
+    update = jax.make_jaxpr(lambda change: model.updated(change))(gradient).jaxpr
+    read = {id(each) for equation in update.eqns for each in equation.invars}
+    slopes, tree = jax.tree.flatten(gradient)
+    pairs = zip(slopes, update.invars, strict=True)
+    return tree.unflatten(e if id(name) in read else jnp.zeros_like(e) for e, name in pairs)
