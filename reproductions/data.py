@@ -2,6 +2,7 @@
 
 import functools
 import lzma
+import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,24 @@ def grey_mnist(folder: Path, part: str) -> np.ndarray:
 
 def mnist_labels(folder: Path, part: str) -> np.ndarray:
     return reverie.read(folder / "mnist" / f"{part}-labels-idx1-ubyte.gz").astype(int)
+
+
+def cifar(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
+    """The images and labels of CIFAR-10's "data" or "test" batches."""
+    files = sorted((folder / "cifar10").glob(f"{part}_batch*.bin"))
+    records = np.concatenate([np.fromfile(each, np.uint8).reshape(-1, 3073) for each in files])
+    return records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1).copy(), records[:, 0]
+
+
+def posts(folder: Path, part: str) -> tuple[list[str], np.ndarray]:
+    """The "train" or "test" posts of 20 Newsgroups, with their headers, and their groups."""
+    with tarfile.open(folder / "20newsgroups/20news-bydate.tar.xz") as archive:
+        found = [
+            (archive.extractfile(each).read().decode("latin-1"), each.name.split("/")[-2])
+            for each in archive
+            if each.isfile() and f"bydate-{part}" in each.name
+        ]
+    return [text for text, _ in found], np.array([group for _, group in found])
 
 
 @functools.cache

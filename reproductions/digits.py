@@ -22,5 +22,9 @@ def classify(record, name, classifier, labels=None, stack=belief_net):
     pretrained, before = stack(record) if stack else (None, 0)
     y = y if labels is None else labels
     fitted, seconds = record.model(name, lambda: classifier.fit(X, y, pretrained=pretrained))
-    accuracy = fitted.score(grey_mnist(record.folder, "t10k"), mnist_labels(record.folder, "t10k"))
-    return fitted, {"error": 100 * (1 - accuracy), "pretraining": before, "fine-tuning": seconds}
+    return fitted, {"error": error(record, fitted), "pretraining": before, "fine-tuning": seconds}
+
+
+def error(record, classifier):
+    test = grey_mnist(record.folder, "t10k"), mnist_labels(record.folder, "t10k")
+    return 100 * (1 - classifier.score(*test))

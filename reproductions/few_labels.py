@@ -1,8 +1,11 @@
-"""MNIST error with 1,000 labels and 59,000 unlabelled rows, with and without pretraining."""
+"""MNIST error with 1,000 labels and 59,000 unlabelled rows, with and without pretraining.
+
+The net from random weights is trained twice: on the labelled rows alone, and with self-teaching.
+"""
 
 import numpy as np
 
-from reproductions.digits import SIZES, belief_net, classify, training
+from reproductions.digits import SIZES, belief_net, classify, error, training
 from reproductions.record import SEEDS, Record
 from reverie import DBNClassifier
 
@@ -14,7 +17,9 @@ def errors(record, seed):
     for name, stack in {"pretrained": belief_net, "random": None}.items():
         classifier = DBNClassifier(SIZES, semi_supervised=True, pretrain_iter=0, random_state=seed)
         found[name] = classify(record, f"few-{name}-{seed}", classifier, labels, stack)[1]["error"]
-    return found | {"ratio": found["pretrained"] / found["random"]}
+    X, known = training(record)[0], labels >= 0
+    alone = DBNClassifier(SIZES, pretrain_iter=0, random_state=seed).fit(X[known], y[known])
+    return found | {"labelled alone": error(record, alone)}
 
 
 if __name__ == "__main__":

@@ -1,29 +1,19 @@
 """Perplexity on 20 Newsgroups by document completion, beside LDA on the same counts."""
 
-import tarfile
-
 import numpy as np
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 
+from reproductions.data import posts
 from reproductions.record import Record, timed
 from reverie import RBM
-
-
-def posts(folder):
-    parts = {"train": [], "test": []}
-    with tarfile.open(folder / "20newsgroups/20news-bydate.tar.xz") as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            text = archive.extractfile(member).read().decode("latin-1")
-            parts["train" if "bydate-train" in member.name else "test"].append(text)
-    return parts
 
 
 def counts(folder):
     """Training counts of 2,000 words, and each test post's words dealt into two halves."""
     words = CountVectorizer(max_features=2000, stop_words="english", token_pattern=r"\b[a-z]{2,}\b")
-    parts = posts(folder)
-    training, test = words.fit_transform(parts["train"]), words.transform(parts["test"])
+    training = words.fit_transform(posts(folder, "train")[0])
+    test = words.transform(posts(folder, "test")[0])
     seen = test.copy()
     seen.data = np.random.default_rng(0).binomial(test.data, 0.5)
     return training, seen, test - seen

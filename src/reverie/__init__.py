@@ -13,8 +13,14 @@ if TYPE_CHECKING:
     from reverie.estimators.dbn import DBN
     from reverie.estimators.dbn_classifier import DBNClassifier
     from reverie.estimators.dbn_regressor import DBNRegressor
+    from reverie.estimators.deep_autoencoder import DeepAutoencoder
+    from reverie.estimators.denoising import DenoisingAutoencoder
+    from reverie.estimators.hash_index import HashIndex
+    from reverie.estimators.hasher import SemanticHasher
     from reverie.estimators.hopfield import HopfieldNetwork
+    from reverie.estimators.psd import PredictiveSparseDecomposition
     from reverie.estimators.rbm import RBM, BernoulliRBM
+    from reverie.estimators.sparse_autoencoder import SparseAutoencoder
     from reverie.io.alignment import Alignment
     from reverie.io.readers import read
     from reverie.io.writers import write
@@ -30,7 +36,13 @@ __all__ = [
     "DBMClassifier",
     "DBNClassifier",
     "DBNRegressor",
+    "DeepAutoencoder",
+    "DenoisingAutoencoder",
+    "HashIndex",
     "HopfieldNetwork",
+    "PredictiveSparseDecomposition",
+    "SemanticHasher",
+    "SparseAutoencoder",
     "contact_scores",
     "load",
     "mutation_effects",
@@ -50,6 +62,12 @@ _HOMES = {
     "DBNRegressor": "estimators.dbn_regressor",
     "DBM": "estimators.dbm",
     "DBMClassifier": "estimators.dbm_classifier",
+    "DeepAutoencoder": "estimators.deep_autoencoder",
+    "DenoisingAutoencoder": "estimators.denoising",
+    "SparseAutoencoder": "estimators.sparse_autoencoder",
+    "PredictiveSparseDecomposition": "estimators.psd",
+    "SemanticHasher": "estimators.hasher",
+    "HashIndex": "estimators.hash_index",
     "load": "estimators.base",
     "read": "io.readers",
     "write": "io.writers",

@@ -1,9 +1,10 @@
 """Word counts, for the replicated softmax."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reverie.encoding.base import Encoding, Moments, is_whole
 from reverie.encoding.rows import Rows, Weights
@@ -57,6 +58,16 @@ class Counts(Encoding):
 
     def basis(self, moments: Moments) -> WordBasis:
         return WordBasis(moments.mean / max(moments.mean.sum(), 1e-9), np.array(1 / self.length))
+
+
+@dataclass(frozen=True)
+class Shares(Counts):
+    """Counts for a network that should not see how long a document is, nor heed its pet words."""
+
+    kind: ClassVar[str] = "shares"
+
+    def encode_finely(self, block: np.ndarray, out: NDArray[np.float32] | None = None) -> Any:
+        return self.encode(self.states(np.log1p(block, dtype=np.float32)), out)
 
 
 def lengths(rows: Rows) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from reverie.encoding.base import Encoding
 from reverie.encoding.binary import Bits, Spins
-from reverie.encoding.counts import Counts
+from reverie.encoding.counts import Counts, Shares
 from reverie.encoding.labelled import Labelled
 from reverie.encoding.letters import Letters
 from reverie.encoding.levels import Levels
@@ -17,7 +17,7 @@ from reverie.io.model_file import Arrays, Description
 
 Kind = Literal["bernoulli", "spin", "categorical", "gaussian", "counts"]
 _BY_KIND: dict[str, type[Encoding]] = {
-    each.kind: each for each in (Bits, Spins, Letters, Reals, Counts, Levels, Labelled)
+    each.kind: each for each in (Bits, Spins, Letters, Reals, Counts, Shares, Levels, Labelled)
 }
 
 

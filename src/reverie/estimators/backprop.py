@@ -1,6 +1,7 @@
 """How a pretrained stack is trained to predict: every "auto" decided from the data's shape."""
 
 import math
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,13 +11,14 @@ import numpy as np
 
 from reverie.encoding.rows import Rows
 from reverie.estimators.blocks import map_blocks
+from reverie.estimators.layers import glorot
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.stack import Stack
+from reverie.estimators.stack import Unfoldable
 from reverie.estimators.stacking import Data
 from reverie.estimators.supervision import Lesson, beside
 from reverie.models.network import Layer, Network
-from reverie.training.batches import Indices
+from reverie.training.batches import Batches, Indices
 from reverie.training.history import History
 from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
 from reverie.training.loop import Run
@@ -28,6 +30,8 @@ _WARM_UP_STEPS = 400
 _SHARPER = 4.0
 _IDLE = 0.15
 _DECAY = 0.5
+_SURE = 0.9
+_LABELLED_SHARE = 0.25  # of a batch, in self-teaching
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,13 @@ class Plan:
         return float(np.clip(math.log(self.data.rows.n_columns / 16, 32), 0, 1))
 
     @property
+    def teaches_itself(self) -> bool:
+        """Agreeing with itself under dropout tells a network something only if columns are many."""
+        weights = self.data.weights
+        n_rows = len(self.codes) if weights is None else np.count_nonzero(weights)
+        return bool(self.sizes) and self.wide >= 0.4 and n_rows >= 2 * len(self.labelled)
+
+    @property
     def dropout(self) -> tuple[float, float]:
         inputs, hidden = (0.6, 0.3) if self.noisy else (0.3, 0.3) if self.sizes else (0.1, 0.1)
         given = self.estimator.input_dropout, self.estimator.dropout
@@ -76,14 +87,21 @@ class Plan:
         n_steps = np.clip(min(50 * epoch**0.5, _WORK / n_weights / per_step), 1000, 20_000)
         return max(int(n_steps) * per_step, 2 * epoch)
 
-    def lesson(self, stack: Stack | None, outputs: Any, width: int, only: Indices) -> Lesson:
-        """For these rows. ``outputs(model, values)`` gives the logits or the numbers."""
-        encoding, estimator, n = self.data.outline.encoding, self.estimator, self.codes.shape[1]
+    def batches(
+        self,
+        stack: Unfoldable | None,
+        rows: Rows,
+        codes: np.ndarray,
+        weights: Any = None,
+        only: Indices | None = None,
+    ) -> Batches:
+        encoding, seed = self.data.outline.encoding, (self.estimator._own_seed, 20)
+        own = encoding.batches(rows, self.batch_size, seed, weights, fine=stack is not None)
+        return beside(own, *([stack._side_input(rows)] if stack else []), codes, only=only)
 
-        def batches(rows: Rows, codes: np.ndarray, weights: Any, only: Indices | None) -> Any:
-            seed = (estimator._own_seed, 20)
-            own = encoding.batches(rows, self.batch_size, seed, weights, fine=stack is not None)
-            return beside(own, *([stack._side_input(rows)] if stack else []), codes, only=only)
+    def lesson(self, stack: Unfoldable | None, outputs: Any, width: int, only: Indices) -> Lesson:
+        """For these rows. ``outputs(model, values)`` gives the logits or the numbers."""
+        estimator, n = self.estimator, self.codes.shape[1]
 
         def losses(state: LearnerState, values: np.ndarray) -> np.ndarray:
             rows = Rows(values[:, :-n])
@@ -91,9 +109,11 @@ class Plan:
             noise = jax.device_get(getattr(state.carry, "noise", state.carry))
             return estimator._losses(found, values[:, -n:], noise)
 
-        lesson = Lesson(batches(self.data.rows, self.codes, self.data.weights, only), losses)
+        lesson = Lesson(
+            self.batches(stack, self.data.rows, self.codes, self.data.weights, only), losses
+        )
         if self.others is not None:
-            lesson.validate(batches(*self.others, None, None))
+            lesson.validate(self.batches(stack, *self.others))
         elif estimator.n_iter == "auto":
             self.hold_out(lesson, only)
         return lesson
@@ -162,13 +182,13 @@ def _warmed_up(plan: Plan, lesson: Lesson, run: Run) -> LearnerState:
     return other if lesson.score(other).beats(lesson.score(state)) else state
 
 
-def backpropagate(stack: Stack, plan: Plan, history: History) -> list[Layer]:
+def backpropagate(stack: Unfoldable, plan: Plan, history: History) -> list[Layer]:
     """The stack's layers and one for the outputs, after training."""
     seed = (plan.estimator._own_seed, 21)
     layers, activity = stack._unfolded()
     pretrained = stack._n_rows_seen > 0
     rng = np.random.default_rng(seed)
-    layers = [_revived(layer, rng) for layer in layers]
+    layers = [_revived(each, rng) if each.activation == "sigmoid" else each for each in layers]
     bias = np.log(np.concatenate(shares(plan))) if plan.sizes else np.zeros(plan.codes.shape[1])
     head = Layer(np.zeros((len(bias), len(activity))), bias, activity)
     # Few labels, or wrong ones, should not undo what many rows have taught the lower layers.
@@ -185,7 +205,32 @@ def backpropagate(stack: Stack, plan: Plan, history: History) -> list[Layer]:
     run = Run(learner, learner.init(network, None), lesson.batches, seed, n_rows, rate)
     if plan.noisy and n_rows:
         run.state = _warmed_up(plan, lesson, run)
-    return list(jax.device_get(plan.taught(lesson, run, history).model.layers))
+    if not (plan.teaches_itself and n_rows):
+        return list(jax.device_get(plan.taught(lesson, run, history).model.layers))
+    halfway = replace(plan, deadline=(time.monotonic() + plan.deadline) / 2)
+    halfway.taught(lesson, run, history)
+    return list(jax.device_get(_self_taught(stack, plan, run).model.layers))
+
+
+def _self_taught(stack: Unfoldable, plan: Plan, run: Run) -> LearnerState:
+    """After as many steps again, in which the unlabelled rows get the classes that it is sure of."""
+    n_rows, known = len(plan.codes), np.isin(np.arange(len(plan.codes)), plan.labelled)
+    weights = np.ones(n_rows) if plan.data.weights is None else plan.data.weights
+    weights = weights * np.where(
+        known, _LABELLED_SHARE / weights[known].sum(), (1 - _LABELLED_SHARE) / weights[~known].sum()
+    )
+    batches = replace(plan, usual_batch_size=200).batches(
+        stack, plan.data.rows, plan.codes, weights
+    )
+    objective = Supervised(plan.codes.shape[1], plan.sizes, single(plan.dropout), single(_SURE))
+    learner = GradientLearner(objective, OPTIMIZERS["adam"])
+    state = learner.init(replace(run.state.model, plasticity=single(1)), run.state.carry)
+    n_passed = run.n_steps * min(batches.batch_size, n_rows)
+    again = Run(learner, state, batches, (*run.seed, 1), n_passed, run.rate, deadline=plan.deadline)
+    with History("Self-teaching", bool(plan.estimator.verbose)) as history:
+        for _ in again:
+            history.show(again.progress, f"epoch {again.n_epochs:.1f}")
+    return again.state
 
 
 def shares(plan: Plan) -> list[np.ndarray]:
@@ -203,9 +248,6 @@ def _revived(layer: Layer, rng: np.random.Generator) -> Layer:
 
     Such units are all alike and all but linear, and backpropagation is slow to part them.
     """
-    fresh = (
-        rng.standard_normal(layer.weights.shape, np.float32)
-        * (32 / sum(layer.weights.shape)) ** 0.5
-    )
+    fresh = glorot(rng, *layer.weights.shape)
     idle = np.linalg.norm(layer.weights, axis=1) < _IDLE * np.linalg.norm(fresh, axis=1)
     return replace(layer, weights=np.where(idle[:, None], fresh, layer.weights))

@@ -16,7 +16,7 @@ from reverie.estimators.base import AUTO, COUNT, PENALTY, RandomState
 from reverie.estimators.classifier import Classifier
 from reverie.estimators.dbn import DBN
 from reverie.estimators.predictor import PREDICTOR_CONSTRAINTS
-from reverie.estimators.stack import Stack
+from reverie.estimators.stack import Unfoldable
 from reverie.estimators.stacking import Clock, Data
 from reverie.training.history import History
 
@@ -145,7 +145,7 @@ class DBNClassifier(Classifier):
             _check_depth(data.sizes(self.hidden_layer_sizes, (1, 1)))
         return super()._plan(data, codes, clock)
 
-    def _learn(self, stack: Stack, plan: Plan, history: History) -> None:
+    def _learn(self, stack: Unfoldable, plan: Plan, history: History) -> None:
         if not self.generative:
             return super()._learn(stack, plan, history)
         if not isinstance(stack, DBN):

@@ -25,9 +25,10 @@ from reverie.estimators.base import (
 )
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.dbn import DBN
+from reverie.estimators.layers import export_layers, import_layers, plain
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.stack import SHARED_CONSTRAINTS, Stack
+from reverie.estimators.stack import SHARED_CONSTRAINTS, Unfoldable
 from reverie.estimators.stacking import Clock, Data, epochs_of
 from reverie.io.model_file import Arrays, Description
 from reverie.models.network import Layer, Network
@@ -40,7 +41,6 @@ PREDICTOR_CONSTRAINTS: dict[str, list[Any]] = {
     "input_dropout": [_DROPOUT, AUTO],
     "semi_supervised": ["boolean"],
 }
-_PARTS = ("weights", "bias", "offset")
 _CHUNK_CELLS = 1 << 24
 
 
@@ -85,17 +85,19 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
             Rows to watch in place of a held-out part of ``X``. They are never trained on.
         groups : array-like of shape (n_rows,), optional
             Rows with the same label are held out together or not at all.
-        pretrained : fitted DBN or DBM, optional
+        pretrained : fitted DBN, DBM or autoencoder, optional
             A stack to start from, in place of pretraining. It is left as it is.
         """
         self._validate_params()
         clock, seed = Clock(self.max_time), draw_seed(self.random_state)
         if pretrained is None:
             data = Data.of(X, self.visible, sample_weight, groups)
-        elif isinstance(pretrained, Stack):
+        elif isinstance(pretrained, Unfoldable):
             data = Data.seen_by(pretrained, X, sample_weight, groups)
         else:
-            raise ValueError(f"pretrained must be a fitted DBN or DBM, not {pretrained!r}.")
+            raise ValueError(
+                f"pretrained must be a fitted DBN, DBM or autoencoder, not {pretrained!r}."
+            )
         targets = self._TARGETS.of(y, len(data.rows), self.semi_supervised, data.weights)
         codes = targets.encode(y, len(data.rows), self.semi_supervised)
         families = None if groups is None else checked_groups(groups, len(data.rows))
@@ -133,7 +135,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
             "random_state": self._own_seed,
         }
 
-    def _pretrained(self, data: Data, **settings: Any) -> Stack:
+    def _pretrained(self, data: Data, **settings: Any) -> Unfoldable:
         return DBN(method="cd", n_iter=0, **settings)._fit(data)
 
     def _finish(self, plan: Plan) -> None:
@@ -149,7 +151,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
     def _plan(self, data: Data, codes: np.ndarray, clock: Clock) -> Plan:
         return Plan(self, data, codes, clock.deadline)
 
-    def _learn(self, stack: Stack, plan: Plan, history: History) -> None:
+    def _learn(self, stack: Unfoldable, plan: Plan, history: History) -> None:
         self._stack: Any = copy.deepcopy(stack) if stack._n_beside else None
         self._adopt_layers(backpropagate(stack, plan, history))
 
@@ -168,7 +170,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
         return np.concatenate(parts)
 
     def _adopt_layers(self, layers: list[Layer]) -> None:
-        self._layers = tuple(Layer(each.couplings, each.bias, each.offset) for each in layers)
+        self._layers = tuple(map(plain, layers))
         sizes = tuple(len(each.bias) for each in layers[:-1])
         self.hidden_layer_sizes_ = sizes or self._stack.hidden_layer_sizes_
 
@@ -183,19 +185,18 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
     def _export(self) -> tuple[Description, Arrays]:
         state, arrays = self._export_form()
         arrays |= {f"history/{name}": series for name, series in self.history_.items()}
-        for depth, layer in enumerate(self._layers):
-            arrays |= {f"layer/{depth}/{name}": getattr(layer, name) for name in _PARTS}
+        activations, own = export_layers(self._layers)
         stacks, theirs = nested([self._stack] if self._stack else [])
-        state |= {"targets": asdict(self._targets), "n_layers": len(self._layers), "stacks": stacks}
-        return state, arrays | theirs
+        state |= {"targets": asdict(self._targets), "layers": activations, "stacks": stacks}
+        return state, arrays | own | theirs
 
     def _import(self, state: Description, arrays: Arrays) -> None:
         self._import_form(state, arrays)
         self._adopt_targets(self._TARGETS(**state["targets"]))
         self._adopt_history(under(arrays, "history/"))
         self._stack = next(iter(unnested(state["stacks"], arrays)), None)
-        parts: Any = (under(arrays, f"layer/{depth}/") for depth in range(state["n_layers"]))
-        self._adopt_layers([Layer(**each) for each in parts])
+        activations = state.get("layers") or ["sigmoid"] * state["n_layers"]
+        self._adopt_layers(import_layers(activations, arrays))
 
     def _summary(self) -> dict[str, Any]:
         kind = "columns of a table" if self._encoding.kind == "table" else self._encoding.kind

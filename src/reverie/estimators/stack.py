@@ -1,4 +1,4 @@
-"""What deep belief nets and deep Boltzmann machines share: bounds, and unfolding into a network."""
+"""What deep models share: unfolding into a network, and bounds on a likelihood."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from sklearn.utils._param_validation import StrOptions
 from reverie.arrays import Array
 from reverie.encoding.kinds import Kind
 from reverie.encoding.rows import Rows
-from reverie.estimators.base import AUTO, COUNT, EPOCHS, PENALTY, POSITIVE
+from reverie.estimators.base import AUTO, COUNT, EPOCHS, PENALTY, POSITIVE, Encoded
 from reverie.estimators.scored import Scored
 from reverie.keys import Key, row_keys
 from reverie.likelihood.bounds import LogPartition
@@ -38,22 +38,15 @@ SHARED_CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scored):
-    """A deep model, whose likelihood can only be bounded."""
+class Unfoldable(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
+    """Layers of features, which can start a network that predicts."""
 
     hidden_layer_sizes_: tuple[int, ...]
     _n_rows_seen: float  # in training; 0 if that had no epochs
     _n_beside = 0  # columns in `_side_input`
 
     @abstractmethod
-    def _log_weights(self, rows: Rows) -> NDArray[np.float64]:
-        """For each row, `N_DRAWS` log-weights whose exponentials have the mean p(row) Z."""
-
-    @abstractmethod
     def _means(self, rows: Rows, depth: int, dtype: Any = np.float32) -> NDArray[np.floating]: ...
-
-    @abstractmethod
-    def log_partition(self, *arguments: Any, **options: Any) -> LogPartition: ...
 
     @abstractmethod
     def _unfolded(self) -> tuple[list[Layer], np.ndarray]:
@@ -71,6 +64,33 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scored):
         """As `transform`, for any hidden layer, counted from 0."""
         rows = self._rows(X)
         return self._means(rows, self._depth(layer), rows.float_type)
+
+    def _depth(self, layer: int) -> int:
+        """The index from 0 of a hidden layer."""
+        n_layers = len(self.hidden_layer_sizes_)
+        if not isinstance(layer, Integral) or not -n_layers <= layer < n_layers:
+            raise ValueError(f"layer must be from 0 to {n_layers - 1}, or -1, not {layer!r}.")
+        return layer % n_layers
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.hidden_layer_sizes_[-1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class Stack(Unfoldable, Scored):
+    """A deep model, whose likelihood can only be bounded."""
+
+    @abstractmethod
+    def _log_weights(self, rows: Rows) -> NDArray[np.float64]:
+        """For each row, `N_DRAWS` log-weights whose exponentials have the mean p(row) Z."""
+
+    @abstractmethod
+    def log_partition(self, *arguments: Any, **options: Any) -> LogPartition: ...
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """A lower bound on each row's log-likelihood in nats, from 32 weighted draws of its
@@ -90,22 +110,6 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Scored):
             bounds[span] += self._encoding.log_density(block)
             bounds[span][np.isnan(block).all(1)] = 0
         return bounds
-
-    def _depth(self, layer: int) -> int:
-        """The index from 0 of a hidden layer."""
-        n_layers = len(self.hidden_layer_sizes_)
-        if not isinstance(layer, Integral) or not -n_layers <= layer < n_layers:
-            raise ValueError(f"layer must be from 0 to {n_layers - 1}, or -1, not {layer!r}.")
-        return layer % n_layers
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.hidden_layer_sizes_[-1]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
 
 def repeated(log_weight: Callable[..., Array], key: Key, values: Array, *more: Any) -> Array:

@@ -30,8 +30,15 @@ class Data(NamedTuple):
     outline: Outline
 
     @classmethod
-    def of(cls, X: Any, visible: Any, sample_weight: ArrayLike | None, groups: Any) -> "Data":
-        form = form_of(X, visible)
+    def of(
+        cls,
+        X: Any,
+        visible: Any,
+        sample_weight: ArrayLike | None,
+        groups: Any,
+        form: Form | None = None,
+    ) -> "Data":
+        form = form or form_of(X, visible)
         rows = form.rows(X)
         weights = checked_weights(sample_weight, len(rows))
         encoding = form.encoding(rows, visible, weights)
@@ -92,6 +99,7 @@ def greedy(
     seed: int,
     max_time: float | None,
     upper_iter: int | None = None,
+    top: str = "bernoulli",
 ) -> list[RBM]:
     """RBMs with the settings of a template. The upper ones learn from draws of the units below."""
     clock, X, weights = Clock(max_time), data.X, data.sample_weight
@@ -100,7 +108,7 @@ def greedy(
     for depth, size in enumerate(sizes):
         rbm = RBM(**template.get_params()).set_params(
             n_components=size,
-            hidden="bernoulli",
+            hidden=top if depth == len(sizes) - 1 else "bernoulli",
             random_state=(seed + depth) % (1 << 31),
             max_time=clock.seconds(costs[depth] / costs[depth:].sum()),
         )

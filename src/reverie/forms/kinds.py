@@ -22,12 +22,12 @@ from reverie.io.model_file import Description
 _SEQUENCE = re.compile(r"[A-Za-z.*-]+")
 
 
-def form_of(X: Any, visible: Any) -> Form:
+def form_of(X: Any, visible: Any, rare_words: bool = False) -> Form:
     if are_texts(X):
         if isinstance(X, Documents) or not all(
             isinstance(x, str) and _SEQUENCE.fullmatch(x) for x in X
         ):
-            return Words.of(X)
+            return Words.of(X, rare_words)
         X = Alignment(X)
     if isinstance(X, Alignment):
         return Residues(X.letters, X.positions.tolist())

@@ -14,7 +14,7 @@ from reverie.io.documents import Documents
 from reverie.io.kinds import is_frame
 from reverie.training.batches import Indices
 
-_N_WORDS = 2000
+_N_WORDS, _N_WITH_RARE = 2000, 20_000
 _WORD = r"(?u)\b[^\W\d_]{2,}\b"
 
 
@@ -24,13 +24,18 @@ class Words(Form):
     words: list[str]
 
     @classmethod
-    def of(cls, texts: Any) -> "Words":
-        """The words in the most texts. One that a single text has may be private, and is no use."""
+    def of(cls, texts: Any, rare: bool = False) -> "Words":
+        """The words in the most texts. One that a single text has may be private, and only a
+        search, which wants the ``rare`` ones, has a use for it."""
+        least, most = (1, _N_WITH_RARE) if rare else (2, _N_WORDS)
         try:
-            counter = _counter(stop_words="english", min_df=2, max_features=_N_WORDS, binary=True)
+            counter = _counter(stop_words="english", min_df=least, max_features=most, binary=True)
             return cls(counter.fit(_texts(texts)).get_feature_names_out().tolist())
         except ValueError:
-            raise ValueError("No word occurs in more than one of the texts.") from None
+            where = (
+                "the texts, but for the likes of 'the'" if rare else "more than one of the texts"
+            )
+            raise ValueError(f"No word occurs in {where}.") from None
 
     @property
     def shape(self) -> tuple[int, ...]:

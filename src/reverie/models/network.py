@@ -1,5 +1,6 @@
-"""A feed-forward network of sigmoid layers, as a pretrained stack unfolds into."""
+"""A feed-forward network, as a pretrained stack unfolds into."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
@@ -18,8 +19,27 @@ from reverie.units import AbstractPlainUnits, Field, State
 from reverie.units.base import uniform
 
 
+def _signed(field: Field) -> State:
+    """Pairs of rectifiers, one for each sign, which leave a band of exact zeros between them."""
+    positive, negative = jnp.split(jax.nn.relu(field), 2, axis=-1)
+    return positive - negative
+
+
+_ACTIVATIONS: dict[str, Callable[[Field], State]] = {
+    "sigmoid": jax.nn.sigmoid,
+    "linear": lambda field: field,
+    "relu": jax.nn.relu,
+    "signed": _signed,
+}
+
+
+def embedded(units: AbstractPlainUnits, values: Array) -> State:
+    """With NaN in all entries of a missing site."""
+    return jnp.where(units.spread(values == values), units.embed(values), jnp.nan)
+
+
 class Layer(eqx.Module):
-    """An affine map of its input's departure from an offset.
+    """An affine map of its input's departure from an offset, and then an activation.
 
     An input that is dropped or missing stands at the offset, so it sends no field.
     """
@@ -28,6 +48,7 @@ class Layer(eqx.Module):
     bias: Float[Array, " outputs"]
     offset: Float[Array, " inputs"]
     basis: AbstractBasis | None = None
+    activation: str = eqx.field(static=True, default="sigmoid")
 
     @classmethod
     def of(cls, rbm: CentredRBM) -> Self:
@@ -38,6 +59,13 @@ class Layer(eqx.Module):
     @property
     def couplings(self) -> Float[Array, "outputs inputs"]:
         return self.weights if self.basis is None else self.basis.couplings(self.weights)
+
+    @property
+    def n_units(self) -> int:
+        return len(self.bias) // (2 if self.activation == "signed" else 1)
+
+    def __call__(self, x: State, key: Key | None = None, dropout: ArrayLike = 0.0) -> State:
+        return _ACTIVATIONS[self.activation](self.field(x, key, dropout))
 
     def field(self, x: State, key: Key | None = None, dropout: ArrayLike = 0.0) -> Field:
         x = x - self.offset
@@ -51,11 +79,11 @@ class Layer(eqx.Module):
 
 
 class Network(AbstractPredictor):
-    """Sigmoid layers, then a linear one. Values beyond the sites of ``units`` are plain inputs."""
+    """Hidden layers, then a linear one. Values beyond the sites of ``units`` are plain inputs."""
 
     units: AbstractPlainUnits | None  # None if values are states already
     layers: tuple[Layer, ...]
-    plasticity: ArrayLike = 1.0  # how fast the sigmoid layers learn, beside the last
+    plasticity: ArrayLike = 1.0  # how fast the hidden layers learn, beside the last
     decay: Array | None = None
 
     @property
@@ -67,12 +95,11 @@ class Network(AbstractPredictor):
         x = values
         if self.units is not None:
             own, rest = jnp.split(values, [self.units.n_sites], axis=-1)
-            state = jnp.where(self.units.spread(own == own), self.units.embed(own), jnp.nan)
-            x = jnp.concatenate([state, rest], axis=-1)
+            x = jnp.concatenate([embedded(self.units, own), rest], axis=-1)
         x = jnp.where(x == x, x, self.layers[0].offset)
         for depth, layer in enumerate(self.layers[:-1]):
             own_key = None if key is None else jax.random.fold_in(key, depth + 1)
-            x = jax.nn.sigmoid(layer.field(x, own_key, dropout[depth > 0]))
+            x = layer(x, own_key, dropout[depth > 0])
         return x
 
     def outputs(self, values: Array, key: Key | None = None, dropout: Dropout = (0, 0)) -> Field:

@@ -59,6 +59,12 @@ def posterior(logits: Array, label: Array, matrix: Array) -> Array:
     return jax.nn.softmax(logits + label @ jnp.log(matrix).T)
 
 
+def guessed(logits: Array, truth: Array, label: Array, sure: Array) -> Array:
+    """With the likeliest class in each row that has no label, if it is as likely as ``sure``."""
+    guess = (jax.nn.softmax(logits) > sure).astype(truth.dtype)
+    return jnp.where(label.sum(1, keepdims=True) > 0, truth, guess)
+
+
 def by_target(outputs: Array, targets: Array, sizes: tuple[int, ...]) -> tuple[list, list]:
     """The logits of each target, and its labels as one-hot rows."""
     xp = outputs.__array_namespace__()
@@ -74,11 +80,13 @@ class Supervised(AbstractObjective):
 
     If the carry is `Noise`, the whole network infers the true classes and the thinned one learns
     them. So the network must also agree with itself, which few wrong labels can outweigh.
+    Likewise, a row without a label learns the whole network's class if that is ``sure`` enough.
     """
 
     n_targets: int = eqx.field(static=True)
     sizes: tuple[int, ...] | None = eqx.field(static=True)
     dropout: Dropout
+    sure: Array | None = None
 
     def gradient(
         self, key: Key, model: AbstractPredictor, carry: Noise | None, batch: Batch
@@ -95,10 +103,13 @@ class Supervised(AbstractObjective):
             share *= jnp.square(slope).mean()  # a prior counts as much as the data are noisy
         else:
             logits, labels = by_target(outputs, targets, self.sizes)
-            truths = labels
+            truths, whole = labels, by_target(model.outputs(values), targets, self.sizes)[0]
             if carry is not None:
-                whole = by_target(model.outputs(values), targets, self.sizes)[0]
                 truths, carry = carry.inferred(whole, labels)
+            if self.sure is not None:
+                labels = truths = [
+                    guessed(*pair, self.sure) for pair in zip(whole, truths, labels, strict=True)
+                ]
             slopes = (
                 (jax.nn.softmax(own) - truth) * label.sum(1, keepdims=True)
                 for own, truth, label in zip(logits, truths, labels, strict=True)

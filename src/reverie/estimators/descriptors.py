@@ -1,0 +1,161 @@
+"""Descriptors: each row as a short unit vector, whose cosines tell which rows are alike."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.preprocessing import normalize
+
+from reverie.encoding.base import Encoding
+from reverie.encoding.counts import Counts
+from reverie.encoding.rows import Rows
+from reverie.estimators.blocks import map_blocks
+from reverie.estimators.coder_fit import Job
+from reverie.estimators.layers import affine, after, export_layers, import_layers, whitening
+from reverie.estimators.rbm_parameters import single
+from reverie.io.model_file import Arrays
+from reverie.models.hashing import PATCH, PatchFeatures, levelled, patches, thumbnails
+from reverie.models.network import Layer, embedded
+from reverie.training.batches import Batches
+
+_N_AXES = 256
+_N_FILTERS = 64
+_MOST_PAIRED = 25_000
+_MOST_NEIGHBOURS = 50
+_FAINT = 0.013  # of the mean variance of a patch
+_CHUNK_CELLS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """Principal axes: of tf-idf for words, of patch features for images, and else of states."""
+
+    encoding: Encoding
+    axes: Layer
+    rarity: np.ndarray | None = None  # of each word
+    patches: PatchFeatures | None = None
+
+    @classmethod
+    def of(cls, job: Job, rows: Rows) -> Self:
+        encoding, shape = job.data.outline.encoding, job.data.form.shape
+        if isinstance(encoding, Counts):
+            n_texts = np.asarray((rows.matrix > 0).sum(0)).ravel()
+            rarity = np.float32(1 + np.log((1 + len(rows)) / (1 + n_texts)))
+            return cls(encoding, single(_topics(_tf_idf(rows.matrix, rarity))), np.array(rarity))
+        if encoding.kind not in ("bernoulli", "gaussian") or not is_image(shape):
+            return cls(encoding, single(whitening(job.states, _N_AXES, 0)))
+        features = _patch_features(job, shape)
+        found = map_blocks(_call, features, Rows(job.survey), **_options(encoding))
+        return cls(encoding, single(whitening(found, _N_AXES, 0.5)), None, features)
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        if self.rarity is not None:
+            return normalize(_tf_idf(rows.matrix, self.rarity) @ self.axes.weights.T)
+        model = single(self.encoding.blank), self.patches, self.axes
+        options = _options(self.encoding) | {"encode": self.encoding.encode_finely}
+        return normalize(map_blocks(_projected, model, rows, **options), copy=False)
+
+    def export(self) -> Arrays:
+        arrays = export_layers([self.axes], "axes")[1]
+        if self.patches is not None:
+            arrays |= export_layers([self.patches.filters], "filters")[1]
+            arrays["contrast"] = np.array([self.patches.faint, self.patches.colour])
+        return arrays if self.rarity is None else arrays | {"rarity": self.rarity}
+
+    @classmethod
+    def imported(cls, encoding: Encoding, shape: tuple[int, ...], arrays: Arrays) -> Self:
+        features = None
+        if "contrast" in arrays:
+            (filters,) = import_layers(["linear"], arrays, "filters")
+            features = single(PatchFeatures(filters, *arrays["contrast"], shape))  # type: ignore
+        return cls(
+            encoding, *import_layers(["linear"], arrays, "axes"), arrays.get("rarity"), features
+        )  # type: ignore
+
+
+def is_image(shape: tuple[int, ...]) -> bool:
+    sides = sorted(shape)
+    coloured = len(shape) == 3 and min(shape[0], shape[2]) <= 4
+    return (len(shape) == 2 or coloured) and sides[-2] >= 3 * PATCH
+
+
+def training_rows(job: Job) -> Rows:
+    """As many as a search for neighbours can afford, in proportion to their weights."""
+    batches = job.batches()
+    return Rows(job.data.rows.matrix[batches.draw(0, min(batches.n_rows, _MOST_PAIRED))])
+
+
+def neighbours(described: np.ndarray) -> np.ndarray:
+    """The nearest rows to each, itself among them: half the square root of their number."""
+    from sklearn.neighbors import NearestNeighbors
+
+    k = int(np.clip(len(described) ** 0.5 / 2, 1, _MOST_NEIGHBOURS))
+    search = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(described)
+    return search.kneighbors(described, return_distance=False)
+
+
+def paired(batches: Batches, nearest: np.ndarray) -> Batches:
+    """Each row beside each of its neighbours."""
+    k, width = nearest.shape[1], batches.n_columns
+
+    def take(which: np.ndarray, out: np.ndarray) -> None:
+        batches.take(which // k, out[:, :width])
+        batches.take(nearest.ravel()[which], out[:, width:])
+
+    return Batches(take, nearest.size, 2 * width, batches.batch_size, batches.seed)
+
+
+def _tf_idf(counts: Any, rarity: np.ndarray) -> Any:
+    weighted = scipy.sparse.csr_array(counts, dtype=np.float32, copy=True)
+    weighted.eliminate_zeros()
+    weighted.data = (1 + np.log(weighted.data)) * rarity[weighted.indices]
+    return normalize(weighted)
+
+
+def _topics(weighted: Any) -> Layer:
+    """Latent semantic analysis. Nothing is centred, so that a short query keeps its direction."""
+    from sklearn.utils.extmath import randomized_svd
+
+    _, strengths, axes = randomized_svd(
+        weighted, min(_N_AXES, *weighted.shape), n_iter=4, random_state=0
+    )
+    return affine(axes[strengths >= 1e-4 * strengths[0]], np.zeros(weighted.shape[1]))
+
+
+def _patch_features(job: Job, shape: tuple[int, ...]) -> PatchFeatures:
+    """With filters from k-means, on whitened patches and regardless of sign."""
+    chosen = Rows(job.survey[:400])
+    images, found = map_blocks(_cut, None, chosen, shape, **_options(job.data.outline.encoding))
+    found = found.reshape(-1, found.shape[-1])
+    faint = _FAINT * found.var() + 1e-12
+    found = levelled(found, faint)
+    variances, axes = np.linalg.eigh(np.cov(found.T, bias=True))
+    white = affine(axes.T / np.sqrt(variances + 0.1)[:, None], found.mean(0))
+    found = np.float32((found - white.offset) @ white.weights.T)
+    filters = normalize(job.rng.choice(found, _N_FILTERS))
+    for _ in range(10):
+        fits = found @ filters.T
+        filters = normalize(filters + (fits * (abs(fits) == abs(fits).max(1)[:, None])).T @ found)
+    colour = 0.25 / (images.std() + 1e-12)
+    return single(
+        PatchFeatures(after(affine(filters, 0 * white.bias), white), faint, colour, shape)
+    )
+
+
+def _options(encoding: Encoding) -> dict[str, Any]:
+    return {"width": 10 * encoding.width, "dtype": np.float32, "short_cut": False}
+
+
+def _cut(_: None, values: Any, shape: tuple[int, ...]) -> Any:
+    return (images := thumbnails(values, shape)), patches(images)
+
+
+def _call(features: PatchFeatures, values: Any) -> Any:
+    return features(values)
+
+
+def _projected(model: Any, values: Any) -> Any:
+    units, features, axes = model
+    x = embedded(units, values) if features is None else features(values)
+    return axes(x.__array_namespace__().where(x == x, x, axes.offset))

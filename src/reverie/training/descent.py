@@ -1,0 +1,27 @@
+"""Plain descent on a loss that can be written down."""
+
+from abc import abstractmethod
+from typing import Any
+
+import jax
+
+from reverie.arrays import Array
+from reverie.keys import Key
+from reverie.training.objectives import AbstractObjective, Batch, Metrics
+from reverie.units import PerRow
+
+
+class AbstractLoss(AbstractObjective):
+    @abstractmethod
+    def losses(self, key: Key, model: Any, values: Array) -> PerRow:
+        """What each row of a batch costs."""
+
+    def gradient(self, key: Key, model: Any, carry: None, batch: Batch) -> tuple[Any, None]:
+        def total(model: Any) -> Array:
+            losses = self.losses(key, model, batch.values) + model.penalty()
+            return (losses * batch.weights).mean()
+
+        return jax.grad(total)(model), carry
+
+    def review(self, model: Any, carry: None, batch: Batch) -> tuple[Any, Metrics]:
+        return model, {}
