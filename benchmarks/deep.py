@@ -1,4 +1,4 @@
-"""An epoch of pretraining beside learnergy, and of fine-tuning beside scikit-learn."""
+"""An epoch of pretraining beside learnergy, and of backpropagation beside two other peers."""
 
 import warnings
 from functools import partial
@@ -12,10 +12,9 @@ from benchmarks import peers
 from benchmarks.throughput import products, race
 from reproductions.data import grey_mnist, mnist_labels
 from reproductions.record import Record
-from reverie import DBN, DBNClassifier
+from reverie import DBN, DBNClassifier, DeepAutoencoder
 
 SIZES = (500, 500, 2000)
-N_ROWS = 20_000
 
 
 def belief_net(batch_size):
@@ -38,21 +37,38 @@ def fine_tuning(X, y, batch_size):
         f"scikit-learn, {units}": MLPClassifier(SIZES, units, batch_size=batch_size, max_iter=1)
         for units in ("logistic", "relu")
     }
-    layers = list(pairwise((X.shape[1], *SIZES)))
-    shapes = [(batch_size, *e) for e in layers] + [(a, batch_size, b) for a, b in layers]
-    shapes += [(batch_size, b, a) for a, b in layers[1:]]
     return race(
         (partial(ours.fit, X, y, pretrained=stack), len(X)),
         {name: (partial(each.fit, X, y), len(X)) for name, each in networks.items()},
-        {"products": (products(shapes, 25), 25 * batch_size)},
+        passes((X.shape[1], *SIZES), batch_size),
     )
+
+
+def autoencoder(X, batch_size, sizes=(1000, 500, 250, 30)):
+    """Rows per second with Adam. Ours includes setting the network up, and scoring it."""
+    ours = DeepAutoencoder(sizes, pretrain_iter=0, n_iter=1, weight_decay=0, batch_size=batch_size)
+    few = X[: 50 * batch_size]
+    return race(
+        (partial(ours.fit, X), len(X)),
+        {"PyTorch": (peers.train_autoencoder_pytorch(few, sizes, batch_size), len(few))},
+        passes((X.shape[1], *sizes, *sizes[-2::-1], X.shape[1]), batch_size),
+    )
+
+
+def passes(widths, batch_size):
+    """Only the products of the passes forward and back."""
+    layers = list(pairwise(widths))
+    shapes = [(batch_size, *e) for e in layers] + [(a, batch_size, b) for a, b in layers]
+    shapes += [(batch_size, b, a) for a, b in layers[1:]]
+    return {"products": (products(shapes, 25), 25 * batch_size)}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)  # that one epoch is too few
     record = Record(__doc__)
-    X = grey_mnist(record.folder, "train")[:N_ROWS] / np.float32(255)
-    y = mnist_labels(record.folder, "train")[:N_ROWS]
+    X = grey_mnist(record.folder, "train") / np.float32(255)
+    y = mnist_labels(record.folder, "train")
     record.measure("pretraining, batch 100", pretraining, X, 100)
     record.measure("fine-tuning, batch 200", fine_tuning, X, y, 200)
     record.measure("fine-tuning, batch 50", fine_tuning, X, y, 50)
+    record.measure("autoencoder, batch 100", autoencoder, X, 100)

@@ -6,6 +6,7 @@ function directly, since its own loop also writes a file after every update.
 
 import logging
 import time
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -85,6 +86,25 @@ def pretrain_learnergy(X, sizes, batch_size):
     each = {name: (value,) * len(sizes) for name, value in settings.items()}
     model = LearnergyDBN(("bernoulli",) * len(sizes), X.shape[1], sizes, **each)
     return lambda: model.fit(dataset, batch_size=batch_size, epochs=(1,) * len(sizes))
+
+
+def train_autoencoder_pytorch(X, sizes, batch_size):
+    """An epoch of sigmoid layers around a linear code, on the squared error, with fused Adam."""
+    layers = []
+    for below, size in pairwise((X.shape[1], *sizes, *sizes[-2::-1], X.shape[1])):
+        layers += [torch.nn.Linear(below, size), torch.nn.Sigmoid()]
+    del layers[2 * len(sizes) - 1]
+    model, rows = torch.nn.Sequential(*layers), torch.from_numpy(X)
+    adam = torch.optim.Adam(model.parameters(), fused=True)
+
+    def job():
+        for which in torch.randperm(len(rows)).split(batch_size):
+            batch = rows[which]
+            adam.zero_grad()
+            torch.nn.functional.mse_loss(model(batch), batch).backward()
+            adam.step()
+
+    return job
 
 
 def gibbs_scikit_learn(parameters, X, n_steps):

@@ -12,20 +12,23 @@ from reproductions.digits import classify
 from reproductions.record import Record
 from reverie import DBNClassifier
 
-CASES = {"hybrid": {"n_iter": 15}, "pure": {"n_iter": 70, "discrimination": 0}}
+CASES = {"hybrid": {"n_iter": 15}, "pure": {"n_iter": 15, "discrimination": 0}}
 
 
-def error(record, case):
+def fitted(record, case):
     classifier = DBNClassifier(generative=True, random_state=0, **CASES[case])
-    fitted, result = classify(record, f"generative-{case}", classifier)
-    if case == "hybrid":
-        drawn = [fitted.sample(10, label=digit, random_state=digit) for digit in range(10)]
-        picture = Path(__file__).parents[1] / "docs/pictures/classes.png"
-        reverie.plot.save_images(picture, np.concatenate(drawn))
-    return result
+    return classify(record, f"generative-{case}", classifier)
+
+
+def picture(record):
+    classifier, path = fitted(record, "hybrid")[0], "docs/pictures/classes.png"
+    drawn = [classifier.sample(10, label=digit, random_state=digit) for digit in range(10)]
+    reverie.plot.save_images(Path(__file__).parents[1] / path, np.concatenate(drawn))
+    return {"path": path}
 
 
 if __name__ == "__main__":
     record = Record(__doc__)
     for case in CASES:
-        record.measure(case, error, record, case)
+        record.measure(case, lambda case: fitted(record, case)[1], case)
+    record.measure("picture", picture, record)

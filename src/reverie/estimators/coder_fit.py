@@ -98,7 +98,7 @@ class Job:
         return Autoencoder(self.data.outline.encoding.blank, tuple(encoder), (decoder,), None, True)
 
     def rate(self, model: Autoencoder) -> float:
-        return min(0.06 / max(len(each.bias) for each in model.encoder) ** 0.5, 0.01)
+        return min(0.2 / max(len(each.bias) for each in model.encoder) ** 0.5, 0.01)
 
     def trained(
         self,

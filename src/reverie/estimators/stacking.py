@@ -16,6 +16,7 @@ from reverie.forms.base import Form
 from reverie.forms.kinds import form_of
 
 MAX_LAYERS = 16
+_N_UNTRAINED = 1000
 
 
 class Data(NamedTuple):
@@ -102,7 +103,7 @@ def greedy(
     top: str = "bernoulli",
 ) -> list[RBM]:
     """RBMs with the settings of a template. The upper ones learn from draws of the units below."""
-    clock, X, weights = Clock(max_time), data.X, data.sample_weight
+    clock, X, weights, groups = Clock(max_time), data.X, data.sample_weight, data.groups
     rbms: list[RBM] = []
     costs = np.multiply((data.outline.encoding.width, *sizes[:-1]), sizes)
     for depth, size in enumerate(sizes):
@@ -115,6 +116,9 @@ def greedy(
         if depth:
             rbm.set_params(visible="bernoulli", binarize=True)
             rbm.n_iter = rbm.n_iter if upper_iter is None else upper_iter
-            X, weights = rbms[-1]._features(data.rows if depth == 1 else Rows(X)), data.weights
-        rbms.append(rbm.fit(X, sample_weight=weights, groups=data.groups).set_params(verbose=0))
+            rows, weights = data.rows if depth == 1 else Rows(X), data.weights
+            if not rbm.n_iter:  # all that it takes from the rows is their mean
+                rows, weights, groups = rows.some(_N_UNTRAINED), None, None
+            X = rbms[-1]._features(rows)
+        rbms.append(rbm.fit(X, sample_weight=weights, groups=groups).set_params(verbose=0))
     return rbms
