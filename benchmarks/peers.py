@@ -89,11 +89,11 @@ def pretrain_learnergy(X, sizes, batch_size):
 
 
 def train_autoencoder_pytorch(X, sizes, batch_size):
-    """An epoch of sigmoid layers around a linear code, on the squared error, with fused Adam."""
+    """An epoch of sigmoid layers around a linear code, on cross-entropy, with fused Adam."""
     layers = []
     for below, size in pairwise((X.shape[1], *sizes, *sizes[-2::-1], X.shape[1])):
         layers += [torch.nn.Linear(below, size), torch.nn.Sigmoid()]
-    del layers[2 * len(sizes) - 1]
+    del layers[-1], layers[2 * len(sizes) - 1]
     model, rows = torch.nn.Sequential(*layers), torch.from_numpy(X)
     adam = torch.optim.Adam(model.parameters(), fused=True)
 
@@ -101,7 +101,7 @@ def train_autoencoder_pytorch(X, sizes, batch_size):
         for which in torch.randperm(len(rows)).split(batch_size):
             batch = rows[which]
             adam.zero_grad()
-            torch.nn.functional.mse_loss(model(batch), batch).backward()
+            torch.nn.functional.binary_cross_entropy_with_logits(model(batch), batch).backward()
             adam.step()
 
     return job

@@ -36,7 +36,7 @@ def transform(
     Parameters
     ----------
     layer
-        Which hidden layer of a DBN or DBM, from 0. By default the top.
+        Which hidden layer of a stack, from 0. By default the top.
     """
     estimator, table = opened(model, data, output, key)
     with blaming(data):
@@ -65,6 +65,7 @@ def score(
     """Print the mean log-likelihood of the rows in nats, and write each row's to the output.
 
     For a classifier it prints the accuracy, and for a regressor the coefficient of determination.
+    For an autoencoder it gives the error of reconstruction.
 
     Parameters
     ----------
@@ -85,6 +86,13 @@ def score(
         return print("accuracy" if hasattr(estimator, "classes_") else "R2", file=sys.stderr)
     if labels:
         raise ValueError("Only a classifier or a regressor takes --labels.")
+    if hasattr(estimator, "reconstruction_error") and not (ordinary or perplexity):
+        with blaming(data):
+            columns = {"error": estimator.reconstruction_error(table)}
+        if output is not None:
+            write(output, labelled(columns, estimator, table, output))
+        print(f"{columns['error'].mean():.4f}")
+        return print("reconstruction error per row", file=sys.stderr)
     scores = method(estimator, "perplexity" if perplexity else "score_samples")
     if perplexity:
         if output or ordinary:
@@ -153,6 +161,16 @@ def recall(model: ModelFile, data: DataFile, /, *, output: Output = None, key: K
     with blaming(data):
         recalled = method(estimator, "recall")(table)
     write(output, recalled)
+
+
+def reconstruct(
+    model: ModelFile, data: DataFile, /, *, output: Output = None, key: Key = None
+) -> None:
+    """Pass the rows through an autoencoder's codes."""
+    estimator, table = opened(model, data, output, key)
+    with blaming(data):
+        rebuilt = method(estimator, "reconstruct")(table)
+    write(output, rebuilt)
 
 
 def _numbered(path: Path | None, number: int) -> Path:

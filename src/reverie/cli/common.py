@@ -14,6 +14,8 @@ from cyclopts import Parameter
 
 import reverie
 from reverie.io import kinds
+from reverie.io.folders import gather
+from reverie.io.images import THUMBNAIL
 from reverie.io.writers import SUFFIXES, check_output
 
 ModelFile = Annotated[Path, Parameter(help="A model file, written by fit.")]
@@ -59,9 +61,37 @@ def read(path: Path, key: str | None = None) -> Any:
     return data
 
 
+def read_items(path: Path, key: str | None, estimator: Any) -> tuple[Any, list[str] | None]:
+    """Data with their names, if they have any. A hasher takes whatever it can of a folder."""
+    hasher = getattr(estimator, "hasher_", estimator)
+    if not (path.is_dir() and hasattr(hasher, "n_bits") and key is None):
+        return (data := read(path, key)), getattr(data, "names", None)
+    with kinds.naming("read", path):
+        return gather(path, getattr(hasher, "_image_shape", None) or THUMBNAIL)
+
+
 def opened(model: Path, data: Path, output: Path | None, key: str | None) -> tuple[Any, Any]:
     prepare(output, model, data, suffixes=SUFFIXES)
-    return reverie.load(model), read(data, key)
+    estimator = reverie.load(model)
+    items, names = read_items(data, key, estimator)
+    return estimator, Named.of(items, names) if names and isinstance(items, np.ndarray) else items
+
+
+class Named(np.ndarray):
+    """Images with the ``names`` of their files."""
+
+    names: list[str]
+
+    @classmethod
+    def of(cls, images: np.ndarray, names: list[str]) -> "Named":
+        named = images.view(cls)
+        named.names = names
+        return named
+
+
+def check_model_name(output: Path) -> None:
+    if kinds.suffix(output) in SUFFIXES:
+        raise ValueError(f"Cannot write a model to {output}, a data file's name; end it in .rvr.")
 
 
 def method(estimator: Any, name: str, **options: Any) -> Callable[..., Any]:
@@ -91,7 +121,7 @@ def labelled(
         named or isinstance(estimator.visible_, dict)
     ):
         array = np.column_stack(list(columns.values()))
-        return array[:, 0] if list(columns) == ["log_likelihood"] else array
+        return array[:, 0] if list(columns) in (["log_likelihood"], ["error"]) else array
     import pandas as pd
 
     if not isinstance(data, pd.DataFrame):

@@ -8,8 +8,8 @@ import numpy as np
 from cyclopts import Parameter
 
 import reverie
-from reverie.cli.common import Key, ModelFile, Pairs, method, paired, prepare, read
-from reverie.cli.labels import LabelFile, targets_for
+from reverie.cli.common import Key, ModelFile, Pairs, method, paired, prepare, read_items
+from reverie.cli.labels import LabelFile, targets_for, targets_of
 from reverie.encoding.rows import blaming
 from reverie.io import kinds
 from reverie.io.writers import SUFFIXES, write
@@ -72,13 +72,17 @@ def report(
     *,
     output: Annotated[Path, Parameter(alias="-o", help="The page to write.")] = Path("report.html"),
     key: Key = None,
+    label: Annotated[str | None, Parameter(help="A column to colour a map of codes by.")] = None,
     labels: LabelFile = None,
 ) -> None:
     """Write a self-contained HTML page about a model."""
     prepare(output, model, data, labels, suffixes=(".html", ".htm"))
-    estimator, table = reverie.load(model), None if data is None else read(data, key)
+    estimator, y = reverie.load(model), None
+    table = None if data is None else read_items(data, key, estimator)[0]
     with blaming(data or model):
-        supervised = hasattr(estimator, "predict") and data is not None
-        y = targets_for(estimator, table, labels, needed=False) if supervised else None
+        if data and (label or (labels and not hasattr(estimator, "predict"))):
+            y = targets_of(table, [label] if label else [], labels)
+        elif data and hasattr(estimator, "predict"):
+            y = targets_for(estimator, table, labels, needed=False)
         reverie.plot.report(estimator, table, output, y=y, title=model.name)
     print(f"Wrote {output}", file=sys.stderr)

@@ -9,12 +9,10 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from reverie.cli.common import DataFile, Key, Pairs, paired, prepare, read
+from reverie.cli.common import DataFile, Key, Pairs, check_model_name, paired, prepare, read_items
 from reverie.cli.labels import LabelFile, column_named, targets_of
 from reverie.cli.options import estimator_named, options_of
 from reverie.encoding.rows import blaming
-from reverie.io import kinds
-from reverie.io.writers import SUFFIXES
 
 
 def fit(
@@ -38,8 +36,9 @@ def fit(
     output
         The model file to write, such as model.rvr.
     model
-        rbm, dbn, dbn-classifier, dbn-regressor, dbm, dbm-classifier, boltzmann or hopfield. With
-        --help, it shows that model's options.
+        rbm, dbn, dbn-classifier, dbn-regressor, dbm, dbm-classifier, boltzmann, hopfield,
+        deep-autoencoder, denoising-autoencoder, sparse-autoencoder, psd or hasher. With --help,
+        it shows that model's options.
     label
         A column for a classifier or regressor to predict, or for another model to leave out.
         With --labels, one of that file. May be repeated.
@@ -51,8 +50,7 @@ def fit(
     quiet
         Show no progress.
     """
-    if kinds.suffix(output) in SUFFIXES:
-        raise ValueError(f"Cannot write a model to {output}, a data file's name; end it in .rvr.")
+    check_model_name(output)
     prepare(output, data, labels, suffixes=None)
     estimator = estimator_named(model)(random_state=seed, verbose=not quiet, **options)
     estimator._validate_params()
@@ -63,7 +61,7 @@ def fit(
         raise ValueError(f"--model {model} learns without labels, so it takes no --labels.")
     if column_type and not hasattr(estimator, "visible"):
         raise ValueError(f"--model {model} takes no --column-type; its columns have two values.")
-    table, types = read(data, key), paired(column_type, "--column-type")
+    table, types = read_items(data, key, estimator)[0], paired(column_type, "--column-type")
     with blaming(data):
         if types:
             if options.get("visible", "auto") != "auto":

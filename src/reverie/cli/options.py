@@ -19,6 +19,11 @@ MODELS = {
     "dbm-classifier": "DBMClassifier",
     "boltzmann": "BoltzmannMachine",
     "hopfield": "HopfieldNetwork",
+    "deep-autoencoder": "DeepAutoencoder",
+    "denoising-autoencoder": "DenoisingAutoencoder",
+    "sparse-autoencoder": "SparseAutoencoder",
+    "psd": "PredictiveSparseDecomposition",
+    "hasher": "SemanticHasher",
 }
 _OWN_OPTIONS = ("random_state", "verbose")
 

@@ -35,6 +35,9 @@ class Coder(Encoded):
     @abstractmethod
     def _learn(self, job: Job) -> Autoencoder: ...
 
+    @abstractmethod
+    def _code_values(self, rows: Rows) -> np.ndarray: ...
+
     def fit(
         self,
         X: Any,
@@ -74,12 +77,7 @@ class Coder(Encoded):
         if rows.n_columns != (size := len(model.decoder[0].offset)):
             raise ValueError(f"The codes have {rows.n_columns} columns, and the model's {size}.")
         rows.refuse(lambda block: ~np.isfinite(block), "codes must be finite")
-        numbers = []
-        for _, block in rows.blocks(max(_CHUNK_CELLS // self._encoding.width, 1)):
-            options: Any = {"width": model.width, "dtype": np.float32, "short_cut": False}
-            means = map_blocks(Autoencoder.decoded, model, Rows(block), **options)
-            numbers.append(self._encoding.expected(self._within_bounds(means)))
-        out = self._form.new(np.concatenate(numbers), means=self._encoding.kind != "categorical")
+        out = self._form.new(self._decoded(rows), means=self._encoding.kind != "categorical")
         indexed = hasattr(out, "set_axis") and hasattr(codes, "iloc")
         return out.set_axis(codes.index) if indexed else out
 
@@ -90,6 +88,14 @@ class Coder(Encoded):
 
     def _data(self, X: Any, sample_weight: ArrayLike | None, groups: Any) -> Data:
         return Data.of(X, self.visible, sample_weight, groups)
+
+    def _decoded(self, codes: Rows) -> np.ndarray:
+        numbers = []
+        for _, block in codes.blocks(max(_CHUNK_CELLS // self._encoding.width, 1)):
+            options: Any = {"width": self._model.width, "dtype": np.float32, "short_cut": False}
+            means = map_blocks(Autoencoder.decoded, self._model, Rows(block), **options)
+            numbers.append(self._encoding.expected(self._within_bounds(means)))
+        return np.concatenate(numbers)
 
     def _within_bounds(self, means: np.ndarray) -> np.ndarray:
         """A linear decoder knows nothing of the values that units can take."""
@@ -167,6 +173,9 @@ class StackedCoder(Unfoldable, Coder):
 
     def _means(self, rows: Rows, depth: int, dtype: Any = np.float32) -> NDArray[np.floating]:
         return self._apply(Autoencoder.features, rows, depth, dtype=dtype)
+
+    def _code_values(self, rows: Rows) -> np.ndarray:
+        return self._means(rows, len(self.hidden_layer_sizes_) - 1)
 
     def _ways_up(self) -> list[Parameters]:
         first, *above = (

@@ -16,6 +16,8 @@ from reverie.estimators.rbm_recipe import default_n_hidden, unless_auto
 from reverie.estimators.unrolling import pretrained
 from reverie.models.autoencoder import Autoencoder, Reconstruction
 
+_DECAY = 4.0  # over the number of rows
+
 
 class DeepAutoencoder(StackedCoder):
     """Short real codes: a stack of RBMs, unrolled and fine-tuned to reconstruct each row.
@@ -97,8 +99,7 @@ class DeepAutoencoder(StackedCoder):
         sizes = self._learn_sizes(job, (size, max(size // 2, code), code))
         model = pretrained(job, sizes, self.pretrain_iter, "gaussian")
         masking = unless_auto(self.input_dropout, 0.5 * (encoding.kind == "shares"))
-        loss = Reconstruction(masking or None, squared=getattr(encoding, "grey", False))
-        model = replace(
-            model, decay=unless_auto(self.weight_decay, 0.5 / len(job.data.rows)) or None
-        )
+        loss = Reconstruction(masking or None)
+        decay = unless_auto(self.weight_decay, _DECAY / len(job.data.rows))
+        model = replace(model, decay=decay or None)
         return job.trained(model, loss, job.batches(), job.rate(model), self.n_iter, final=True)

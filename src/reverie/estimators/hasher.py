@@ -20,7 +20,7 @@ from reverie.estimators.base import RandomState
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.coder import CODER_CONSTRAINTS, Coder
 from reverie.estimators.coder_fit import Job, taking
-from reverie.estimators.codes import Codes, checked_bits, marked
+from reverie.estimators.codes import Codes, marked
 from reverie.estimators.descriptors import Descriptor, neighbours, paired, training_rows
 from reverie.estimators.layers import affine, glorot
 from reverie.estimators.rbm_parameters import single
@@ -28,6 +28,7 @@ from reverie.estimators.rbm_recipe import default_n_hidden
 from reverie.estimators.stacking import Data
 from reverie.estimators.unrolling import pretrained
 from reverie.forms.kinds import form_of
+from reverie.io.images import of_one_shape
 from reverie.io.model_file import Arrays, Description
 from reverie.models.autoencoder import Autoencoder, Reconstruction, through
 from reverie.models.hashing import Neighbourly
@@ -113,22 +114,30 @@ class SemanticHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Coder):
 
     def transform(self, X: Any) -> Codes:
         """The codes: a 0/1 array of bytes, with a column for each bit."""
-        return marked(self._fields(self._rows(X), bits=True), self.fingerprint_)
+        return self._codes(X)
 
     def features(self, X: Any) -> NDArray[np.float32]:
         """The real numbers of which the bits are the signs. Compare them by their cosine."""
         return self._fields(self._rows(X))
 
-    def mark(self, codes: ArrayLike) -> Codes:
-        """Vouch that this model made some codes that have lost their mark, as they do in a file."""
+    def _codes(self, X: Any) -> Codes:
+        return marked(self._fields(self._rows(X), bits=True), self.fingerprint_)
+
+    def _code_values(self, rows: Rows) -> np.ndarray:
+        return self._fields(rows, bits=True).astype(np.float32)
+
+    def _rows(self, X: Any, without: int | None = None) -> Rows:
         check_is_fitted(self)
-        if getattr(codes, "model", None) not in (None, self.fingerprint_):
-            raise ValueError("These codes come from another model.")
-        return marked(checked_bits(codes, self._n_features_out), self.fingerprint_)
+        return super()._rows(X if self._image_shape is None else of_one_shape(X, self._image_shape))
+
+    @property
+    def _image_shape(self) -> tuple[int, ...] | None:
+        shape = self.row_shape_
+        return shape if len(shape) == 2 or shape[2:] in [(1,), (3,)] else None
 
     def _data(self, X: Any, sample_weight: ArrayLike | None, groups: Any) -> Data:
         # Rare words say the most of a topic, and sparse products make them cheap.
-        form = form_of(X, self.visible, rare_words=self.method == "neighbors")
+        form = form_of(X := of_one_shape(X), self.visible, rare_words=self.method == "neighbors")
         return Data.of(X, self.visible, sample_weight, groups, form)
 
     def _learn(self, job: Job) -> Autoencoder:
@@ -145,10 +154,8 @@ class SemanticHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Coder):
         self._model = single(replace(self._model, encoder=balanced))
         if self.method == "autoencoder":
             return self._model
-        bits = np.float32(fields > _middle(fields))[
-            : len(job.states)
-        ]  # the survey's rows come first
-        return job.linear(list(balanced), bits)
+        bits = (fields > _middle(fields)).astype(np.float32)
+        return job.linear(list(balanced), bits[: len(job.states)])  # the survey's rows come first
 
     def _fields(self, rows: Rows, bits: bool = False) -> Any:
         n_bits = len(self._model.encoder[-1].bias)

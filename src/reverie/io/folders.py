@@ -1,38 +1,65 @@
 """Folders of images or of text files."""
 
 import os
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from reverie.io.documents import Documents
+from reverie.io.images import SUFFIXES, THUMBNAIL, read_image, resized
 
-_IMAGES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".pgm",
-    ".ppm",
-    ".pbm",
-)
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def read_folder(folder: Path) -> np.ndarray | Documents:
     """The images, if they are at least half of the files, or else the texts; in order of path."""
-    names = _names(folder)
-    if not names:
+    names, _, pictorial = _sorted_out(folder)
+    if pictorial:
+        return _read_images(folder, names)
+    return Documents((read_text(folder / name, name) for name in names), names)
+
+
+def gather(
+    folder: Path, shape: tuple[int, ...] = THUMBNAIL
+) -> tuple[np.ndarray | Documents, list[str]]:
+    """As `read_folder`, with the names; but images are resized, and a bad file is only named."""
+    names, others, pictorial = _sorted_out(folder)
+
+    def item(name: str) -> np.ndarray | str | Exception:
+        try:
+            if not (folder / name).is_file():
+                raise OSError(f"{name} is no ordinary file")
+            return (thumbnail(folder / name, name, shape) if pictorial else read_text(folder / name, name))
+        except (OSError, ValueError) as error:
+            return error
+
+    with ThreadPoolExecutor(os.cpu_count() if pictorial else 1) as pool:
+        found = dict(zip(names, pool.map(item, names), strict=True))
+    items: dict[str, Any] = {n: e for n, e in found.items() if not isinstance(e, Exception)}
+    reasons = [str(each) for name, each in found.items() if name not in items]
+    reasons += [f"{name} is {'not named as an' if pictorial else 'an'} image" for name in others]
+    if not items:
+        raise ValueError(f"no file in it can be read: {reasons[0]}")
+    for reason in reasons:
+        warnings.warn(f"Left out of {folder}: {reason}.", stacklevel=2)
+    read = np.stack([*items.values()]) if pictorial else Documents(items.values(), items)
+    return read, list(items)
+
+
+def thumbnail(path: Path, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    return resized(read_image(path, name, least=4 * max(shape)), shape)
+
+
+def _sorted_out(folder: Path) -> tuple[list[str], list[str], bool]:
+    """The files of the commoner kind, the others, and whether the first are images."""
+    if not (names := _names(folder)):
         raise ValueError("the folder is empty")
-    images = [name for name in names if name.lower().endswith(_IMAGES)]
-    if 2 * len(images) >= len(names):
-        return _read_images(folder, images)
-    names = [name for name in names if not name.lower().endswith(_IMAGES)]
-    return Documents((_read_text(folder, name) for name in names), names)
+    images = [name for name in names if name.lower().endswith(SUFFIXES)]
+    texts = [name for name in names if not name.lower().endswith(SUFFIXES)]
+    return (images, texts, True) if len(images) >= len(texts) else (texts, images, False)
 
 
 def _names(folder: Path) -> list[str]:
@@ -50,9 +77,9 @@ def _names(folder: Path) -> list[str]:
     return sorted(names)
 
 
-def _read_text(folder: Path, name: str) -> str:
+def read_text(path: Path, name: str) -> str:
     try:
-        text = (folder / name).read_text("utf-8-sig", errors="replace")
+        text = path.read_text("utf-8-sig", errors="replace")
     except OSError as error:
         raise type(error)(f"{name}: {error.strerror}") from error
     if text.count("\0") > 0.01 * len(text) or text.startswith("%PDF-"):
@@ -61,10 +88,10 @@ def _read_text(folder: Path, name: str) -> str:
 
 
 def _read_images(folder: Path, names: list[str]) -> np.ndarray:
-    first = _read_image(folder, names[0])
+    first = read_image(folder / names[0], names[0])
     images = np.empty((len(names), *first.shape), np.uint8)
     for number, name in enumerate(names):
-        pixels = _read_image(folder, name) if number else first
+        pixels = read_image(folder / name, name) if number else first
         if pixels.shape[:2] != first.shape[:2]:
             sizes = (f"{image.shape[1]} x {image.shape[0]}" for image in (first, pixels))
             raise ValueError(
@@ -75,29 +102,3 @@ def _read_images(folder: Path, names: list[str]) -> np.ndarray:
             images = images.repeat(3, axis=3)
         images[number] = pixels
     return images[..., 0] if images.shape[3] == 1 else images
-
-
-def _read_image(folder: Path, name: str) -> np.ndarray:
-    """Upright pixels, with one channel or three."""
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(folder / name) as file:
-            # A camera's JPEG may carry a preview as a second frame.
-            if getattr(file, "n_frames", 1) > 1 and file.format != "MPO":
-                raise ValueError("it holds several frames")
-            image = ImageOps.exif_transpose(file)
-            # Pillow's own conversion would clip these.
-            if image.mode.startswith("I;16") or (image.mode, file.format) == ("I", "PPM"):
-                return np.atleast_3d(np.asarray(image) >> 8)
-            if image.mode in ("I", "F"):
-                raise ValueError("its pixels have 32 bits")
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{name} does not open as one image ({error})") from error
-    mode = image.mode
-    if image.has_transparency_data:
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
-    image = image.convert("L" if mode in ("1", "L", "LA") else "RGB")
-    pixels = np.atleast_3d(np.asarray(image))
-    return pixels[..., :1] if mode == "P" and (pixels == pixels[..., :1]).all() else pixels

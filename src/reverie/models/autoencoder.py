@@ -67,9 +67,8 @@ class Autoencoder(AbstractModel):
         """Minus the log-probability of the sites that are present."""
         x = self.units.embed(jnp.where(values == values, values, 0))
         sites = self.units.fitted_to(x).site_log_probability(x, field)
-        return -row_sums(
-            jnp.where(values[:, : sites.shape[1]] == values[:, : sites.shape[1]], sites, 0)
-        )
+        present = (values == values)[:, : sites.shape[1]]  # all counts together are one site
+        return -row_sums(jnp.where(present, sites, 0))
 
     def penalty(self) -> ArrayLike:
         return sum(prior(e.weights, self.decay, False) for e in self.encoder + self.decoder)
@@ -92,7 +91,6 @@ class Reconstruction(AbstractLoss):
     code_noise: Array | None = None  # the same in the code's field
     sparsity: tuple[Array, Array] | None = None  # a mean activity, and the cost of diverging
     rounded: bool = eqx.field(static=True, default=False)  # codes, on the way forward only
-    squared: bool = eqx.field(static=True, default=False)  # error in place of surprise
 
     def losses(self, key: Key, model: Autoencoder, values: Array) -> PerRow:
         keys, (*lower, top) = jax.random.split(key, 3), model.encoder
@@ -108,12 +106,7 @@ class Reconstruction(AbstractLoss):
         codes = through((*lower, top), x)
         if self.rounded:
             codes += jax.lax.stop_gradient(jnp.round(codes) - codes)
-        field = through(model.decoder, codes)
-        if self.squared:
-            misses = jnp.where(values == values, model.units.mean(field) - values, 0)
-            losses = row_sums(jnp.square(misses))
-        else:
-            losses = model.surprise(values, field)
+        losses = model.surprise(values, through(model.decoder, codes))
         if self.sparsity is None:
             return losses
         target, cost = self.sparsity

@@ -1,6 +1,8 @@
 """Figures about a model. Each draws on ``ax``, or on new axes, and returns them."""
 
 from reverie.plot.checks import mixing, moments, neighbours, principal_components
+from reverie.plot.codes import code_map, distances, reconstructions
+from reverie.plot.contact_sheet import save_contact_sheet
 from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.curves import learning_curve, likelihood
 from reverie.plot.images import MAX_IMAGES, filters, images, save_images
@@ -11,7 +13,11 @@ from reverie.plot.tables import columns, topics
 
 __all__ = [
     "MAX_IMAGES",
+    "code_map",
     "columns",
+    "distances",
+    "reconstructions",
+    "save_contact_sheet",
     "confusion",
     "contacts",
     "couplings",

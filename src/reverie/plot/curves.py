@@ -12,6 +12,7 @@ def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
     """Reconstruction by epoch, and the log-likelihood wherever the fit measured it.
 
     For a classifier or regressor, the squared error of its probabilities or scaled predictions.
+    For an autoencoder or a hasher, the loss that it descends.
     """
     ax = axes(ax)
     looks: dict[str, dict[str, Any]] = {
@@ -28,10 +29,8 @@ def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
     for name, look in looks.items():
         if name in model.history_:
             ax.plot(*model.history_[name].T, markersize=4, **look)
-    ax.set(
-        xlabel="epoch",
-        ylabel="squared error" if "training_loss" in model.history_ else "nats per row",
-    )
+    loss = "squared error" if hasattr(model, "predict") else "loss"
+    ax.set(xlabel="epoch", ylabel=loss if "training_loss" in model.history_ else "nats per row")
     if ax.lines:
         ax.legend(frameon=False)
     return ax

@@ -22,6 +22,15 @@ def images(X: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
     return _show(ax, picture, tiled, "row", cmap=_GREYS)
 
 
+def paired_images(upper: np.ndarray, lower: np.ndarray, shape: Any, ax: Axes | None) -> Axes:
+    """Flat rows in pairs, on the scale of the ``upper`` ones."""
+    lower = lower.clip(np.nanmin(upper), np.nanmax(upper))
+    across = min(len(upper), 12) if _image_shape(shape) else 1
+    pairs = np.stack([upper, lower])[:, : len(upper) // across * across]
+    rows = pairs.reshape(2, -1, across, upper.shape[1]).swapaxes(0, 1).reshape(-1, *shape)
+    return _show(axes(ax), *_picture(rows, across), "row", cmap=_GREYS)
+
+
 def save_images(path: PathLike, X: Any) -> None:
     """Write the picture of `images` as a PNG file, with every pixel sharp."""
     picture, _ = _picture(some_rows(X, MAX_IMAGES))
@@ -75,14 +84,14 @@ def _show(ax: Axes, picture: np.ndarray, tiled: bool, lines: str, cmap: Any) -> 
     return ax
 
 
-def _picture(rows: np.ndarray) -> tuple[np.ndarray, bool]:
+def _picture(rows: np.ndarray, across: int | None = None) -> tuple[np.ndarray, bool]:
     # The pixels of an image share a scale; the columns of a table do not.
     axis = None if _image_shape(rows.shape[1:]) else 0
     low, spread = (
         np.fmin.reduce(rows, axis),
         np.fmax.reduce(rows, axis) - np.fmin.reduce(rows, axis),
     )
-    return _tiles((rows - low) / np.where(spread, spread, 1))
+    return _tiles((rows - low) / np.where(spread, spread, 1), across)
 
 
 def _image_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
@@ -92,12 +101,12 @@ def _image_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
     return (side, side) if side >= 6 and side**2 == math.prod(shape) else None
 
 
-def _tiles(rows: np.ndarray) -> tuple[np.ndarray, bool]:
+def _tiles(rows: np.ndarray, across: int | None = None) -> tuple[np.ndarray, bool]:
     """A grid of images with NaN between them, or the rows as they are; and which it is."""
     shape = _image_shape(rows.shape[1:])
     if shape is None:
         return rows.reshape(len(rows), -1), False
-    across = math.ceil(math.sqrt(len(rows)))
+    across = across or math.ceil(math.sqrt(len(rows)))
     down = math.ceil(len(rows) / across)
     height, width, *colours = shape
     cells = np.full((down * across, height + 1, width + 1, *colours), 1.0 if colours else np.nan)

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from reverie import __version__
 from reverie.io.atomic import PathLike, check_writable, replacing
-from reverie.plot import page_predictors, page_samplers
+from reverie.plot import page_coders, page_predictors, page_samplers
 from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.panels import Contents, Panel
 
@@ -18,12 +18,14 @@ def report(
 ) -> None:
     """Write a page about a fitted model. Data ``X``, which may be None, add comparisons.
 
-    A classifier or regressor needs their targets ``y`` for that.
+    A classifier or regressor needs their targets ``y`` for that. They colour a map of codes.
     """
     check_writable(path)
     check_is_fitted(model)
     if hasattr(model, "predict"):
         contents = page_predictors.contents(model, X, y)
+    elif hasattr(model, "reconstruct") or hasattr(model, "hasher_"):
+        contents = page_coders.contents(model, X, y)
     else:
         contents = (_memory if hasattr(model, "recall") else page_samplers.contents)(model, X)
     templates = jinja2.Environment(

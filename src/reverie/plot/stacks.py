@@ -12,12 +12,13 @@ _MOST_POINTS = 3000
 
 
 def layer_use(model: Any, X: Any, ax: Axes | None = None) -> Axes:
-    """How much each unit of a DBN or DBM varies from row to row. One near zero is not in use."""
+    """How much each unit of a stack varies from row to row. One near zero is not in use."""
     ax, rows = axes(ax), model._rows(X).some(1000)
     for depth, size in enumerate(model.hidden_layer_sizes_):
         spreads = np.sort(model._means(rows, depth).std(0))[::-1]
         ax.plot(100 * (np.arange(size) + 0.5) / size, spreads, label=f"layer {depth}: {size} units")
-    ax.set(xlabel="% of the layer's units", ylabel="standard deviation", ylim=(0, 0.52))
+    ax.set(xlabel="% of the layer's units", ylabel="standard deviation")
+    ax.set_ylim(0, max(ax.get_ylim()[1], 0.52))
     ax.legend(frameon=False)
     return ax
 
