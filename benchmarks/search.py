@@ -24,7 +24,9 @@ def copies(images):
 
 
 def filled(images):
-    index = reverie.HashIndex(reverie.SemanticHasher(256, random_state=0).fit(images), random_state=0)
+    index = reverie.HashIndex(
+        reverie.SemanticHasher(256, random_state=0).fit(images), random_state=0
+    )
     for each in copies(images):
         index.add(each)
     return index

@@ -79,7 +79,9 @@ if __name__ == "__main__":
     task = Task(posts(record.folder, "train"), posts(record.folder, "test"))
     for seed in SEEDS:
         record.measure(f"posts, {seed}", hashed, record, task, f"posts-{seed}", random_state=seed)
-    record.measure("posts, ITQ", lambda: {"codes": task.itq(lsa(task, 32, max_features=20_000), 32)})
+    record.measure(
+        "posts, ITQ", lambda: {"codes": task.itq(lsa(task, 32, max_features=20_000), 32)}
+    )
     classic = {"method": "autoencoder", "hidden_layer_sizes": (500, 500), "random_state": 0}
     record.measure("classic, posts", hashed, record, task, "posts-classic", **classic)
     record.measure("ten dimensions", ten_dimensions, record, task)

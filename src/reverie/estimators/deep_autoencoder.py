@@ -16,8 +16,6 @@ from reverie.estimators.rbm_recipe import default_n_hidden, unless_auto
 from reverie.estimators.unrolling import pretrained
 from reverie.models.autoencoder import Autoencoder, Reconstruction
 
-_DECAY = 4.0  # over the number of rows
-
 
 class DeepAutoencoder(StackedCoder):
     """Short real codes: a stack of RBMs, unrolled and fine-tuned to reconstruct each row.
@@ -100,6 +98,8 @@ class DeepAutoencoder(StackedCoder):
         model = pretrained(job, sizes, self.pretrain_iter, "gaussian")
         masking = unless_auto(self.input_dropout, 0.5 * (encoding.kind == "shares"))
         loss = Reconstruction(masking or None)
-        decay = unless_auto(self.weight_decay, _DECAY / len(job.data.rows))
+        # The more inputs a unit has, the less each should weigh. For reals the errors scale this.
+        precision = 4 if encoding.kind == "gaussian" else np.clip(encoding.width / 200, 0.25, 4)
+        decay = unless_auto(self.weight_decay, precision / len(job.data.rows))
         model = replace(model, decay=decay or None)
         return job.trained(model, loss, job.batches(), job.rate(model), self.n_iter, final=True)

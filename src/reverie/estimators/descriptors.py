@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 from sklearn.preprocessing import normalize
 
 from reverie.encoding.base import Encoding
@@ -14,6 +13,7 @@ from reverie.estimators.blocks import map_blocks
 from reverie.estimators.coder_fit import Job
 from reverie.estimators.layers import affine, after, export_layers, import_layers, whitening
 from reverie.estimators.rbm_parameters import single
+from reverie.estimators.topics import rarity_of, tf_idf, topic_axes
 from reverie.io.model_file import Arrays
 from reverie.models.hashing import PATCH, PatchFeatures, levelled, patches, thumbnails
 from reverie.models.network import Layer, embedded
@@ -24,12 +24,11 @@ _N_FILTERS = 64
 _MOST_PAIRED = 25_000
 _MOST_NEIGHBOURS = 50
 _FAINT = 0.013  # of the mean variance of a patch
-_CHUNK_CELLS = 1 << 24
 
 
 @dataclass(frozen=True)
 class Descriptor:
-    """Principal axes: of tf-idf for words, of patch features for images, and else of states."""
+    """Axes: of topics for words, and else the principal ones of patch features or of states."""
 
     encoding: Encoding
     axes: Layer
@@ -37,12 +36,13 @@ class Descriptor:
     patches: PatchFeatures | None = None
 
     @classmethod
-    def of(cls, job: Job, rows: Rows) -> Self:
+    def of(cls, job: Job, rows: Rows, detail: float) -> Self:
+        """For words, ``detail`` is the weight of fine differences beside broad topics."""
         encoding, shape = job.data.outline.encoding, job.data.form.shape
         if isinstance(encoding, Counts):
-            n_texts = np.asarray((rows.matrix > 0).sum(0)).ravel()
-            rarity = np.float32(1 + np.log((1 + len(rows)) / (1 + n_texts)))
-            return cls(encoding, single(_topics(_tf_idf(rows.matrix, rarity))), np.array(rarity))
+            rarity = rarity_of(rows.matrix)
+            axes = topic_axes(tf_idf(rows.matrix, rarity), detail, job.rng)
+            return cls(encoding, single(affine(axes, 0 * rarity)), rarity)
         if encoding.kind not in ("bernoulli", "gaussian") or not is_image(shape):
             return cls(encoding, single(whitening(job.states, _N_AXES, 0)))
         features = _patch_features(job, shape)
@@ -51,7 +51,7 @@ class Descriptor:
 
     def __call__(self, rows: Rows) -> np.ndarray:
         if self.rarity is not None:
-            return normalize(_tf_idf(rows.matrix, self.rarity) @ self.axes.weights.T)
+            return normalize(tf_idf(rows.matrix, self.rarity) @ self.axes.weights.T)
         model = single(self.encoding.blank), self.patches, self.axes
         options = _options(self.encoding) | {"encode": self.encoding.encode_finely}
         return normalize(map_blocks(_projected, model, rows, **options), copy=False)
@@ -104,23 +104,6 @@ def paired(batches: Batches, nearest: np.ndarray) -> Batches:
         batches.take(nearest.ravel()[which], out[:, width:])
 
     return Batches(take, nearest.size, 2 * width, batches.batch_size, batches.seed)
-
-
-def _tf_idf(counts: Any, rarity: np.ndarray) -> Any:
-    weighted = scipy.sparse.csr_array(counts, dtype=np.float32, copy=True)
-    weighted.eliminate_zeros()
-    weighted.data = (1 + np.log(weighted.data)) * rarity[weighted.indices]
-    return normalize(weighted)
-
-
-def _topics(weighted: Any) -> Layer:
-    """Latent semantic analysis. Nothing is centred, so that a short query keeps its direction."""
-    from sklearn.utils.extmath import randomized_svd
-
-    _, strengths, axes = randomized_svd(
-        weighted, min(_N_AXES, *weighted.shape), n_iter=4, random_state=0
-    )
-    return affine(axes[strengths >= 1e-4 * strengths[0]], np.zeros(weighted.shape[1]))
 
 
 def _patch_features(job: Job, shape: tuple[int, ...]) -> PatchFeatures:

@@ -146,8 +146,11 @@ class SemanticHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Coder):
             self._model = _classic(job)
             fields = self._fields(rows)
         else:
-            self._descriptor = Descriptor.of(job, rows)
-            self._model = _neighbourly(job, described := self._descriptor(rows))
+            # A short code of a text has room only for its broad topic, which a warm loss favours.
+            detail = np.clip(np.log2(self.n_bits / 32) / 6, 0, 0.5)
+            temperature = 1 - 1.4 * detail if self.visible_ == "shares" else 0.2
+            self._descriptor = Descriptor.of(job, rows, detail)
+            self._model = _neighbourly(job, described := self._descriptor(rows), temperature)
             fields = self._above(described)
         *lower, top = self._model.encoder
         balanced = (*lower, replace(top, bias=top.bias - _middle(fields)))
@@ -171,7 +174,11 @@ class SemanticHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Coder):
 
     def _above(self, described: np.ndarray) -> NDArray[np.float32]:
         options: Any = {"width": 10_000, "dtype": np.float32, "short_cut": False}
-        return map_blocks(through, self._model.encoder, Rows(described), **options)
+        fields = map_blocks(through, self._model.encoder, Rows(described), **options)
+        # A text with no known word is like no other, so it gets a code that is arbitrary but fixed.
+        arbitrary = hashlib.shake_128().digest(fields.shape[1])
+        fields[~described.any(1)] = np.frombuffer(arbitrary, np.uint8) / 128 - 0.99
+        return fields
 
     def _adopt(self, model: Autoencoder, history: dict[str, np.ndarray]) -> None:
         super()._adopt(model, history)
@@ -206,7 +213,7 @@ def _sizes(job: Job, default: tuple[int, ...]) -> tuple[int, ...]:
     )
 
 
-def _neighbourly(job: Job, described: np.ndarray) -> Autoencoder:
+def _neighbourly(job: Job, described: np.ndarray, temperature: float) -> Autoencoder:
     (n_rows, width), settings = described.shape, job.estimator
     offset = described.mean(0)
     scale = 1 / max(float(described.var(0).mean()) ** 0.5, 1e-3)
@@ -219,7 +226,7 @@ def _neighbourly(job: Job, described: np.ndarray) -> Autoencoder:
     own = job.batches(256)
     batches = Batches(taking((described - offset) * scale), n_rows, width, own.batch_size, own.seed)
     model = Autoencoder(job.data.outline.encoding.blank, tuple(layers), ())
-    loss = Neighbourly(single(0.2), single(0.15 * min(width / 64, 1)))
+    loss = Neighbourly(single(temperature), single(0.15 * min(width / 64, 1)))
     n_steps = np.clip(20 * n_rows**0.5, 100, 3000)
     pairs = paired(batches, neighbours(described))
     model = job.trained(model, loss, pairs, 3e-3, settings.n_iter, n_steps=n_steps)

@@ -195,7 +195,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
         self._adopt_targets(self._TARGETS(**state["targets"]))
         self._adopt_history(under(arrays, "history/"))
         self._stack = next(iter(unnested(state["stacks"], arrays)), None)
-        activations = state.get("layers") or ["sigmoid"] * state["n_layers"]
+        activations = state.get("layers", ["sigmoid"] * state.get("n_layers", 0))
         self._adopt_layers(import_layers(activations, arrays))
 
     def _summary(self) -> dict[str, Any]:

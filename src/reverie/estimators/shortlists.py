@@ -32,7 +32,9 @@ class Shortlists:
         sample = flat.reconstruct_n()[chosen]
         self._axes, self._offset = _quantiser(np.unpackbits(sample[:10_000], axis=1), rng)
         fields = self._fields(sample)
-        means = faiss.Kmeans(fields.shape[1], n_cells, niter=6, seed=seed, min_points_per_centroid=1)
+        means = faiss.Kmeans(
+            fields.shape[1], n_cells, niter=6, seed=seed, min_points_per_centroid=1
+        )
         means.train(np.sign(fields))
         # Cells are compared with a query's address before that is rounded, and so at its scale.
         self._cells, self._scale = means.index, 1 / max(abs(fields).mean(), 1e-9)

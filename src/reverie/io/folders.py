@@ -32,7 +32,11 @@ def gather(
         try:
             if not (folder / name).is_file():
                 raise OSError(f"{name} is no ordinary file")
-            return (thumbnail(folder / name, name, shape) if pictorial else read_text(folder / name, name))
+            return (
+                thumbnail(folder / name, name, shape)
+                if pictorial
+                else read_text(folder / name, name)
+            )
         except (OSError, ValueError) as error:
             return error
 

@@ -15,7 +15,7 @@ from reverie.models.network import Layer, embedded
 from reverie.models.rbm import prior
 from reverie.training.descent import AbstractLoss
 from reverie.training.objectives import AbstractModel
-from reverie.units import AbstractPlainUnits, Field, Multinomial, PerRow, State
+from reverie.units import AbstractPlainUnits, Field, Gaussian, Multinomial, PerRow, State
 from reverie.units.base import row_sums, uniform
 
 _RAREST = 1e-6
@@ -64,7 +64,11 @@ class Autoencoder(AbstractModel):
         return -row_sums(x * jnp.log(found / found.sum(-1, keepdims=True))) / self.units.length
 
     def surprise(self, values: Array, field: Field) -> PerRow:
-        """Minus the log-probability of the sites that are present."""
+        """Minus the log-probability of the sites that are present; for reals, up to a constant."""
+        if isinstance(self.units, Gaussian):
+            return (
+                row_sums(jnp.where(values == values, self.units.mean(field) - values, 0) ** 2) / 2
+            )
         x = self.units.embed(jnp.where(values == values, values, 0))
         sites = self.units.fitted_to(x).site_log_probability(x, field)
         present = (values == values)[:, : sites.shape[1]]  # all counts together are one site
@@ -111,6 +115,11 @@ class Reconstruction(AbstractLoss):
             return losses
         target, cost = self.sparsity
         return losses + cost * divergence(target, codes.mean(0)).sum()
+
+    def noisiness(self, model: Autoencoder, losses: PerRow) -> ArrayLike:
+        """For reals, the variance of the errors, which their loss takes to be one."""
+        real = isinstance(model.units, Gaussian) and self.sparsity is None
+        return 2 * losses.mean() / model.units.n_sites if real else 1.0
 
 
 def divergence(target: Array, found: Array) -> Array:

@@ -93,4 +93,6 @@ def _scatter(ax: Axes, points: np.ndarray, labels: Any, keyed: Axes | None) -> N
     if keyed and named:
         keys = [ax.scatter([], [], color=colour) for colour in places.values()]
         names = [f"{label!s:.26}".replace("$", r"\$") for label in named]
-        keyed.legend(keys, names, loc="center left", bbox_to_anchor=(0.84, 0.47), frameon=False, fontsize=8)
+        keyed.legend(
+            keys, names, loc="center left", bbox_to_anchor=(0.84, 0.47), frameon=False, fontsize=8
+        )

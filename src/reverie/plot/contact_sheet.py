@@ -21,7 +21,9 @@ def save_contact_sheet(
     for query, own in zip(queries, results, strict=True):
         tiles.append((row, 0, Path(query), "query"))
         for at, (file, distance) in enumerate(own):
-            tiles.append((row + at // _ACROSS, 1 + at % _ACROSS, Path(file), f"distance {distance}"))
+            tiles.append(
+                (row + at // _ACROSS, 1 + at % _ACROSS, Path(file), f"distance {distance}")
+            )
         row = tiles[-1][0] + 1
     if len(tiles) > _MOST_TILES:
         raise ValueError(f"A contact sheet holds {_MOST_TILES:,} images, not {len(tiles):,}.")

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any
 
 import jax
+from jaxtyping import ArrayLike
 
 from reverie.arrays import Array
 from reverie.keys import Key
@@ -16,10 +17,15 @@ class AbstractLoss(AbstractObjective):
     def losses(self, key: Key, model: Any, values: Array) -> PerRow:
         """What each row of a batch costs."""
 
+    def noisiness(self, model: Any, losses: PerRow) -> ArrayLike:
+        """How much the prior counts beside these losses."""
+        return 1.0
+
     def gradient(self, key: Key, model: Any, carry: None, batch: Batch) -> tuple[Any, None]:
         def total(model: Any) -> Array:
-            losses = self.losses(key, model, batch.values) + model.penalty()
-            return (losses * batch.weights).mean()
+            losses = self.losses(key, model, batch.values)
+            share = jax.lax.stop_gradient(self.noisiness(model, losses))
+            return ((losses + share * model.penalty()) * batch.weights).mean()
 
         return jax.grad(total)(model), carry
 
