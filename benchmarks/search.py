@@ -1,6 +1,6 @@
 """Two-stage search beside faiss's exhaustive one, over 2 million codes of 256 bits.
 
-The index holds 40 shifted and mirrored copies of each CIFAR-10 training image. Queries are test images.
+It holds 40 shifted and mirrored copies of each CIFAR-10 training image. Queries are test images.
 """
 
 from functools import partial
@@ -33,7 +33,7 @@ def filled(images):
 
 
 def searching(record, n_at_once):
-    """Queries per second. A result counts if it is as near as the tenth of the exhaustive search."""
+    """Queries per second. A result counts if it is as near as the exhaustive search's tenth."""
     index, seconds = record.model("two-million", lambda: filled(cifar(record.folder, "data")[0]))
     queries = index.hasher_.transform(cifar(record.folder, "test")[0][:N_QUERIES])
     flat, packed = faiss.IndexBinaryFlat(256), np.packbits(queries, axis=1)

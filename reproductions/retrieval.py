@@ -13,6 +13,10 @@ from reproductions.data import cifar, posts
 from reproductions.record import SEEDS, Record
 from reverie import DeepAutoencoder, SemanticHasher
 
+CLASSIC = {"method": "autoencoder", "random_state": 0}
+CLASSIC_POSTS = CLASSIC | {"hidden_layer_sizes": (500, 500), "n_iter": 40}
+CLASSIC_IMAGES = CLASSIC | {"n_bits": 256, "hidden_layer_sizes": (1024,), "pretrain_iter": 3, "n_iter": 8}
+
 
 def shuffled(items, labels):
     order = np.random.default_rng(0).permutation(len(labels))
@@ -82,10 +86,10 @@ if __name__ == "__main__":
     record.measure(
         "posts, ITQ", lambda: {"codes": task.itq(lsa(task, 32, max_features=20_000), 32)}
     )
-    classic = {"method": "autoencoder", "hidden_layer_sizes": (500, 500), "random_state": 0}
-    record.measure("classic, posts", hashed, record, task, "posts-classic", **classic)
+    record.measure("classic, posts", hashed, record, task, "posts-classic", **CLASSIC_POSTS)
     record.measure("ten dimensions", ten_dimensions, record, task)
     task = Task(cifar(record.folder, "data"), cifar(record.folder, "test"))
     record.measure("cifar", hashed, record, task, "cifar", n_bits=256, random_state=0)
+    record.measure("classic, cifar", hashed, record, task, "cifar-classic", **CLASSIC_IMAGES)
     record.measure("cifar, ITQ", lambda: {"codes": task.itq(pixels, 256)})
     record.measure("cifar, pixels", lambda: {"pixels": task.precision(pixels)})

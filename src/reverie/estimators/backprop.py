@@ -71,7 +71,7 @@ class Plan:
         """Agreeing with itself under dropout tells a network something only if columns are many."""
         weights = self.data.weights
         n_rows = len(self.codes) if weights is None else np.count_nonzero(weights)
-        return bool(self.sizes) and self.wide >= 0.4 and n_rows >= 2 * len(self.labelled)
+        return bool(self.sizes and self.wide >= 0.4 and n_rows >= 2 * len(self.labelled))
 
     @property
     def dropout(self) -> tuple[float, float]:
@@ -213,7 +213,7 @@ def backpropagate(stack: Unfoldable, plan: Plan, history: History) -> list[Layer
 
 
 def _self_taught(stack: Unfoldable, plan: Plan, run: Run) -> LearnerState:
-    """After as many steps again, in which the unlabelled rows get the classes that it is sure of."""
+    """After as many steps again, in which unlabelled rows get the classes that it is sure of."""
     n_rows, known = len(plan.codes), np.isin(np.arange(len(plan.codes)), plan.labelled)
     weights = np.ones(n_rows) if plan.data.weights is None else plan.data.weights
     weights = weights * np.where(

@@ -83,7 +83,7 @@ class Coder(Encoded):
 
     def reconstruct(self, X: Any) -> Any:
         """The rows after a pass through their codes, which also fills their gaps."""
-        out = self.inverse_transform(np.asarray(self.transform(X)))  # type: ignore[attr-defined]
+        out = self.inverse_transform(np.asarray(self.transform(X)))
         return out.set_axis(X.index) if hasattr(out, "set_axis") and hasattr(X, "iloc") else out
 
     def _data(self, X: Any, sample_weight: ArrayLike | None, groups: Any) -> Data:
@@ -167,7 +167,7 @@ class StackedCoder(Unfoldable, Coder):
         return weights if variance is None else weights / variance
 
     def _learn_sizes(self, job: Job, default: tuple[int, ...]) -> tuple[int, ...]:
-        wanted = self.hidden_layer_sizes  # type: ignore[attr-defined]
+        wanted = self.hidden_layer_sizes
         self._n_rows_seen = len(job.data.rows)
         return job.data.sizes(default if isinstance(wanted, str) else wanted, ())
 

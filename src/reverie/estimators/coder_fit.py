@@ -112,7 +112,7 @@ class Job:
         share: float = 1.0,
         final: bool = False,
     ) -> Autoencoder:
-        """After ``n_iter`` epochs or about ``n_steps``, within a ``share`` of the time that is left.
+        """After ``n_iter`` epochs or about ``n_steps``, within a ``share`` of the time left.
 
         The ``final`` run reconstructs the rows themselves, and stops early if it overfits.
         """

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Codes(np.ndarray):
-    """A 0/1 array with a column for each bit. Its rows and copies keep the mark of its ``model``."""
+    """A 0/1 array with a column for each bit. Its rows and copies keep its ``model``'s mark."""
 
     model: str | None = None
 

@@ -53,7 +53,7 @@ class Descriptor:
         if self.rarity is not None:
             return normalize(tf_idf(rows.matrix, self.rarity) @ self.axes.weights.T)
         model = single(self.encoding.blank), self.patches, self.axes
-        options = _options(self.encoding) | {"encode": self.encoding.encode_finely}
+        options: Any = _options(self.encoding) | {"encode": self.encoding.encode_finely}
         return normalize(map_blocks(_projected, model, rows, **options), copy=False)
 
     def export(self) -> Arrays:
@@ -68,10 +68,10 @@ class Descriptor:
         features = None
         if "contrast" in arrays:
             (filters,) = import_layers(["linear"], arrays, "filters")
-            features = single(PatchFeatures(filters, *arrays["contrast"], shape))  # type: ignore
-        return cls(
-            encoding, *import_layers(["linear"], arrays, "axes"), arrays.get("rarity"), features
-        )  # type: ignore
+            faint, colour = arrays["contrast"]
+            features = single(PatchFeatures(filters, faint, colour, shape))
+        (axes,) = import_layers(["linear"], arrays, "axes")
+        return cls(encoding, axes, arrays.get("rarity"), features)
 
 
 def is_image(shape: tuple[int, ...]) -> bool:

@@ -57,6 +57,8 @@ class HashIndex(Estimator):
         Where the items lie, if ``reverie index`` read them.
     """
 
+    _shortlists: Shortlists | None
+
     def __init__(
         self, hasher: Any = None, *, random_state: RandomState = None, verbose: bool | int = 0
     ) -> None:
@@ -160,7 +162,7 @@ class HashIndex(Estimator):
         self.hasher_, self._mark, self.n_bits_, self._own_seed = hasher, mark, n_bits, seed
         self._flat = require("faiss", "search").IndexBinaryFlat(-(-n_bits // 8) * 8)
         self._names: list[str | None] = []
-        self._shortlists: Shortlists | None = None
+        self._shortlists = None
         self.folder_: str | None = None
 
     def _queries(self, X: Any) -> np.ndarray:

@@ -43,7 +43,7 @@ def whitening(X: np.ndarray, most: int, power: float = 1.0) -> Layer:
 
     mean = np.asarray(X.mean(0)).ravel()
     if X.shape[1] <= _EXACT_WIDTH:
-        centred = np.float64(X - mean)
+        centred = (X - mean).astype(np.float64)
         variances, axes = np.linalg.eigh(centred.T @ centred / len(X))
         variances, axes = variances[::-1][:most], axes.T[::-1][:most]
     else:
@@ -57,7 +57,7 @@ def whitening(X: np.ndarray, most: int, power: float = 1.0) -> Layer:
 
 def least_squares(X: np.ndarray, Y: np.ndarray) -> Layer:
     """The linear layer that best gives ``Y`` from ``X``, under a faint ridge."""
-    centred = np.float64(X - X.mean(0))
+    centred = (X - X.mean(0)).astype(np.float64)
     gram = centred.T @ centred
     gram[np.diag_indices_from(gram)] += 1e-7 * gram.diagonal().mean() + 1e-12
     weights = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), centred.T @ Y).T
@@ -80,6 +80,6 @@ def import_layers(activations: Sequence[str], arrays: Arrays, prefix: str = "lay
     """The inverse of `export_layers`."""
     parts = (under(arrays, f"{prefix}/{depth}/") for depth in range(len(activations)))
     return [
-        Layer(*(own[name] for name in _PARTS), activation=activation)
+        Layer(own["weights"], own["bias"], own["offset"], activation=activation)
         for own, activation in zip(parts, activations, strict=True)
     ]

@@ -12,7 +12,7 @@ _N_LATENT = 256
 _N_DIFFUSED = 64
 _MOST_LINKS = 20
 _N_STEPS = 6
-_RIDGE = 2.0
+_RIDGE = 4.0
 _CHUNK_CELLS = 1 << 23
 
 
@@ -51,13 +51,18 @@ def _latent(weighted: Any, rng: np.random.Generator) -> np.ndarray:
 
 
 def _broad(weighted: Any, rng: np.random.Generator) -> np.ndarray:
-    """Those that predict a diffusion map: noise, once it has spread along the links between texts.
+    """In two rounds, of which the second prefers links within the topics of the first."""
+    first = _diffused(weighted, _links(weighted, np.zeros((weighted.shape[0], 1), np.float32)), rng)
+    return _diffused(weighted, _links(weighted, normalize(weighted @ first.T)), rng)
+
+
+def _diffused(weighted: Any, links: Any, rng: np.random.Generator) -> np.ndarray:
+    """Axes that predict a diffusion map: noise, once it has spread along the links between texts.
 
     Two texts on one topic may share few words, but many short paths join them.
     """
     from sklearn.linear_model import ridge_regression
 
-    links = _links(weighted)
     scale = scipy.sparse.diags_array((links.sum(1) + 1e-9) ** -0.5)
     step, spread = scale @ links @ scale, rng.standard_normal((weighted.shape[0], 256), np.float32)
     for _ in range(_N_STEPS):
@@ -67,12 +72,13 @@ def _broad(weighted: Any, rng: np.random.Generator) -> np.ndarray:
     return np.atleast_2d(ridge_regression(weighted, places, _RIDGE, solver="sparse_cg", tol=1e-2))
 
 
-def _links(weighted: Any) -> Any:
+def _links(weighted: Any, places: np.ndarray) -> Any:
     """Between each text and the few that are most like it, itself among them."""
     n_texts, across, parts = weighted.shape[0], weighted.T.tocsr(), []
     k, size = int(np.clip(n_texts**0.5 / 2, 1, _MOST_LINKS)), max(_CHUNK_CELLS // n_texts, 1)
     for start in range(0, n_texts, size):
         likeness = (weighted[start : start + size] @ across).toarray()
+        likeness *= np.square(1 + places[start : start + size] @ places.T)
         nearest = np.argpartition(likeness, -k, axis=1)[:, -k:]
         linked = (np.take_along_axis(likeness, nearest, 1) > 0).astype(np.float32)
         entries = linked.ravel(), nearest.ravel(), np.arange(0, nearest.size + 1, k)

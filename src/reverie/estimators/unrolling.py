@@ -27,7 +27,8 @@ def pretrained(job: Job, sizes: Sequence[int], n_iter: Any, top: str) -> Autoenc
 
 def unrolled(rbms: Sequence[RBM], units: Any) -> Autoencoder:
     """The network whose pass is the stack's own, of means up and then down."""
-    encoder, decoder = [], []
+    encoder: list[Layer] = []
+    decoder: list[Layer] = []
     for depth, rbm in enumerate(rbms):
         model = rbm._centred(rbm._model())
         up = replace(

@@ -58,7 +58,7 @@ def resized(image: Any, shape: tuple[int, ...]) -> np.ndarray:
         image = Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image)
     pixels = pixels_of(image)
     whole = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
-    small = whole.resize(shape[1::-1], Image.Resampling.BILINEAR, reducing_gap=3)
+    small = whole.resize((shape[1], shape[0]), Image.Resampling.BILINEAR, reducing_gap=3)
     return np.asarray(small.convert("RGB" if shape[2:] == (3,) else "L")).reshape(shape)
 
 

@@ -80,16 +80,16 @@ def _scatter(ax: Axes, points: np.ndarray, labels: Any, keyed: Axes | None) -> N
     import pandas as pd
 
     looks: Any = {"s": np.clip(12_000 / len(points), 4, 25), "linewidths": 0}
-    counts = pd.Series([] if labels is None else labels).value_counts()
+    (x, y), counts = points.T, pd.Series([] if labels is None else labels).value_counts()
     if len(counts) > _N_COLOURS and labels.dtype.kind in "iuf":
-        dots = ax.scatter(*points.T, c=labels, **looks)
+        dots = ax.scatter(x, y, c=labels, **looks)
         if keyed:
             ax.figure.colorbar(dots, keyed.inset_axes((0.86, 0, 0.015, 0.94)))
         return
     named = sorted(counts.index[:_N_COLOURS], key=lambda label: (len(str(label)) > 2, str(label)))
     palette = matplotlib.colormaps["tab10" if len(named) <= 10 else "tab20"]
     places = {label: palette(at) for at, label in enumerate(named)}
-    ax.scatter(*points.T, c=[places.get(e, GUIDE) for e in labels] if named else DATA, **looks)
+    ax.scatter(x, y, c=[places.get(e, GUIDE) for e in labels] if named else DATA, **looks)
     if keyed and named:
         keys = [ax.scatter([], [], color=colour) for colour in places.values()]
         names = [f"{label!s:.26}".replace("$", r"\$") for label in named]

@@ -73,4 +73,4 @@ def _learned_only(model: Any, gradient: Any) -> Any:
     read = {id(each) for equation in update.eqns for each in equation.invars}
     slopes, tree = jax.tree.flatten(gradient)
     pairs = zip(slopes, update.invars, strict=True)
-    return tree.unflatten(e if id(name) in read else jnp.zeros_like(e) for e, name in pairs)
+    return jax.tree.unflatten(tree, [e if id(at) in read else jnp.zeros_like(e) for e, at in pairs])
