@@ -31,14 +31,19 @@ def post_map(record):
 def images(record):
     task = Task(cifar(record.folder, "data"), cifar(record.folder, "test"))
     model, queries = hasher(record, task, "cifar", n_bits=256, random_state=0)[0], task.test[:4]
-    models = {"default": model, "classic": hasher(record, task, "cifar-classic", **CLASSIC_IMAGES)[0]}
+    models = {
+        "default": model,
+        "classic": hasher(record, task, "cifar-classic", **CLASSIC_IMAGES)[0],
+    }
     ways = {
         "By code": model.transform,
         "By real-valued features": lambda images: normalize(model.features(images)),
         "By pixels": pixels,
     }
     figure = Figure((12, 7.4), layout="constrained")
-    axes = figure.subplot_mosaic([list(ways), *([name] * 3 for name in models)], height_ratios=(1.2, 1, 1))
+    axes = figure.subplot_mosaic(
+        [list(ways), *([name] * 3 for name in models)], height_ratios=(1.2, 1, 1)
+    )
     for title, represent in ways.items():
         found = faiss.knn(*(np.float32(represent(e)) for e in (queries, task.training)), 5)[1]
         rows = np.concatenate([queries[:, None], task.training[found]], axis=1)

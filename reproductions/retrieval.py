@@ -15,7 +15,12 @@ from reverie import DeepAutoencoder, SemanticHasher
 
 CLASSIC = {"method": "autoencoder", "random_state": 0}
 CLASSIC_POSTS = CLASSIC | {"hidden_layer_sizes": (500, 500), "n_iter": 40}
-CLASSIC_IMAGES = CLASSIC | {"n_bits": 256, "hidden_layer_sizes": (1024,), "pretrain_iter": 3, "n_iter": 8}
+CLASSIC_IMAGES = CLASSIC | {
+    "n_bits": 256,
+    "hidden_layer_sizes": (1024,),
+    "pretrain_iter": 3,
+    "n_iter": 8,
+}
 
 
 def shuffled(items, labels):

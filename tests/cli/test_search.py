@@ -67,6 +67,8 @@ def test_a_folder_of_images_is_indexed_and_searched(run, rng, tmp_path):
     assert table(run("search photos.rvr query.png")).name.str.startswith("0-").all()
     assert not run("search photos.rvr query.png -k 12 -o sheet.png").err
     assert Image.open("sheet.png").size == (1520, 336)
+    run("report photos.rvr photos -o page.html")
+    assert "Reconstructions" in (tmp_path / "page.html").read_text()
     (tmp_path / "photos").rename("moved")
     assert "grey square" in run("search photos.rvr query.png -k 1 -o sheet.png").err
     assert not run("search photos.rvr query.png -o sheet.png --folder moved").err

@@ -169,3 +169,19 @@ def test_parameters_follow_scikit_learn_s_rules(kind):
     estimator_checks.check_estimators_unfitted(kind.__name__, model)
     assert clone(model).get_params() == model.get_params()
     assert model._parameter_constraints.keys() == model.get_params().keys()
+
+
+def test_unlabelled_rows_of_many_columns_teach_without_making_it_too_sure(rng, monkeypatch):
+    y = rng.integers(2, size=1000)
+    X = rng.normal(size=(1000, 256)) + 0.15 * (2 * y[:, None] - 1)
+    settings = {"semi_supervised": True, "pretrain_iter": 0, "n_iter": 300, "random_state": 0}
+
+    def chances():
+        model = DBNClassifier((12,), **settings).fit(X, np.where(np.arange(1000) < 40, y, -1))
+        return model.predict_proba(X)[np.arange(1000), y]
+
+    taught = chances()
+    monkeypatch.setattr("reverie.estimators.backprop.Plan.teaches_itself", False)
+    alone = chances()
+    assert (taught < 0.5).mean() < 0.6 * (alone < 0.5).mean()
+    assert np.log(taught).mean() > np.log(alone).mean()

@@ -64,6 +64,19 @@ def test_files_of_the_other_models_open(path):
     np.testing.assert_allclose(found, results, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "query", "distances"),
+    [
+        ("texts", "qud qob qik qed qek qab qad qab qam qub qob quk xik xub zuk zam", [0, 4, 4, 5]),
+        ("images", np.uint8(255 * (np.indices((1, 16, 16))[1] % 5 < 2)), [0, 2, 4, 5]),
+    ],
+)
+def test_files_of_indexes_open(name, query, distances):
+    index = reverie.load(FORMATS / f"indexes/2-{name}.rvr")
+    found = index.search(query, 4)
+    assert (list(found.distances[0]), index.names_[found.ids[0, 0]]) == (distances, "a")
+
+
 def test_the_present_version_has_such_a_file():
     assert list(FORMATS.glob(f"{model_file.FORMAT_VERSION}-*.rvr"))
 

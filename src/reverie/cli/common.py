@@ -61,32 +61,18 @@ def read(path: Path, key: str | None = None) -> Any:
     return data
 
 
-def read_items(path: Path, key: str | None, estimator: Any) -> tuple[Any, list[str] | None]:
-    """Data with their names, if they have any. A hasher takes whatever it can of a folder."""
+def read_items(path: Path, key: str | None, estimator: Any) -> Any:
+    """Data for a model. A hasher takes whatever it can of a folder."""
     hasher = getattr(estimator, "hasher_", estimator)
     if not (path.is_dir() and hasattr(hasher, "n_bits") and key is None):
-        return (data := read(path, key)), getattr(data, "names", None)
+        return read(path, key)
     with kinds.naming("read", path):
         return gather(path, getattr(hasher, "_image_shape", None) or THUMBNAIL)
 
 
 def opened(model: Path, data: Path, output: Path | None, key: str | None) -> tuple[Any, Any]:
     prepare(output, model, data, suffixes=SUFFIXES)
-    estimator = reverie.load(model)
-    items, names = read_items(data, key, estimator)
-    return estimator, Named.of(items, names) if names and isinstance(items, np.ndarray) else items
-
-
-class Named(np.ndarray):
-    """Images with the ``names`` of their files."""
-
-    names: list[str]
-
-    @classmethod
-    def of(cls, images: np.ndarray, names: list[str]) -> "Named":
-        named = images.view(cls)
-        named.names = names
-        return named
+    return (estimator := reverie.load(model)), read_items(data, key, estimator)
 
 
 def check_model_name(output: Path) -> None:

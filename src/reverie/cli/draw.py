@@ -78,7 +78,7 @@ def report(
     """Write a self-contained HTML page about a model."""
     prepare(output, model, data, labels, suffixes=(".html", ".htm"))
     estimator, y = reverie.load(model), None
-    table = None if data is None else read_items(data, key, estimator)[0]
+    table = None if data is None else read_items(data, key, estimator)
     with blaming(data or model):
         if data and (label or (labels and not hasattr(estimator, "predict"))):
             y = targets_of(table, [label] if label else [], labels)

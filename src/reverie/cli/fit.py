@@ -61,7 +61,7 @@ def fit(
         raise ValueError(f"--model {model} learns without labels, so it takes no --labels.")
     if column_type and not hasattr(estimator, "visible"):
         raise ValueError(f"--model {model} takes no --column-type; its columns have two values.")
-    table, types = read_items(data, key, estimator)[0], paired(column_type, "--column-type")
+    table, types = read_items(data, key, estimator), paired(column_type, "--column-type")
     with blaming(data):
         if types:
             if options.get("visible", "auto") != "auto":

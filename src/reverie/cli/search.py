@@ -61,9 +61,9 @@ def index(
         hasher = getattr(loaded := reverie.load(model), "hasher_", loaded)
         if not isinstance(hasher, reverie.SemanticHasher):
             raise ValueError(f"{model} holds no hasher.")
-    items, names = read_items(folder, None, hasher)
+    items = read_items(folder, None, hasher)
     with blaming(folder):
-        built = reverie.HashIndex(hasher, random_state=seed, verbose=not quiet).add(items, names)
+        built = reverie.HashIndex(hasher, random_state=seed, verbose=not quiet).add(items)
     built.folder_ = str(folder.resolve()) if folder.is_dir() else None
     built.set_params(verbose=0).save(output)
     if not quiet:
@@ -144,8 +144,8 @@ def _queries(typed: str, source: Path | None, hasher: Any) -> tuple[Any, list[st
         return folders.thumbnail(source, typed, hasher._image_shape)[None], [typed]
     if source.is_file() and worded:
         return Documents([folders.read_text(source, typed)]), [typed]
-    items, names = read_items(source, None, hasher)
-    return items, names or list(map(str, range(items.shape[0])))
+    items = read_items(source, None, hasher)
+    return items, getattr(items, "names", None) or list(map(str, range(items.shape[0])))
 
 
 def _wordless(items: Any, hasher: Any) -> list[int]:

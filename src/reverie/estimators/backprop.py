@@ -14,6 +14,7 @@ from reverie.estimators.blocks import map_blocks
 from reverie.estimators.layers import glorot
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
+from reverie.estimators.self_teaching import self_taught
 from reverie.estimators.stack import Unfoldable
 from reverie.estimators.stacking import Data
 from reverie.estimators.supervision import Lesson, beside
@@ -30,8 +31,6 @@ _WARM_UP_STEPS = 400
 _SHARPER = 4.0
 _IDLE = 0.15
 _DECAY = 0.5
-_SURE = 0.9
-_LABELLED_SHARE = 0.25  # of a batch, in self-teaching
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,10 @@ class Plan:
 
     @property
     def teaches_itself(self) -> bool:
-        """Agreeing with itself under dropout tells a network something only if columns are many."""
+        """Agreeing with itself under dropout tells a network something only with 250 columns or so."""
         weights = self.data.weights
         n_rows = len(self.codes) if weights is None else np.count_nonzero(weights)
-        return bool(self.sizes and self.wide >= 0.4 and n_rows >= 2 * len(self.labelled))
+        return bool(self.sizes and self.wide > 0.79 and n_rows >= 2 * len(self.labelled))
 
     @property
     def dropout(self) -> tuple[float, float]:
@@ -209,28 +208,7 @@ def backpropagate(stack: Unfoldable, plan: Plan, history: History) -> list[Layer
         return list(jax.device_get(plan.taught(lesson, run, history).model.layers))
     halfway = replace(plan, deadline=(time.monotonic() + plan.deadline) / 2)
     halfway.taught(lesson, run, history)
-    return list(jax.device_get(_self_taught(stack, plan, run).model.layers))
-
-
-def _self_taught(stack: Unfoldable, plan: Plan, run: Run) -> LearnerState:
-    """After as many steps again, in which unlabelled rows get the classes that it is sure of."""
-    n_rows, known = len(plan.codes), np.isin(np.arange(len(plan.codes)), plan.labelled)
-    weights = np.ones(n_rows) if plan.data.weights is None else plan.data.weights
-    weights = weights * np.where(
-        known, _LABELLED_SHARE / weights[known].sum(), (1 - _LABELLED_SHARE) / weights[~known].sum()
-    )
-    batches = replace(plan, usual_batch_size=200).batches(
-        stack, plan.data.rows, plan.codes, weights
-    )
-    objective = Supervised(plan.codes.shape[1], plan.sizes, single(plan.dropout), single(_SURE))
-    learner = GradientLearner(objective, OPTIMIZERS["adam"])
-    state = learner.init(replace(run.state.model, plasticity=single(1)), run.state.carry)
-    n_passed = run.n_steps * min(batches.batch_size, n_rows)
-    again = Run(learner, state, batches, (*run.seed, 1), n_passed, run.rate, deadline=plan.deadline)
-    with History("Self-teaching", bool(plan.estimator.verbose)) as history:
-        for _ in again:
-            history.show(again.progress, f"epoch {again.n_epochs:.1f}")
-    return again.state
+    return self_taught(stack, plan, run)
 
 
 def shares(plan: Plan) -> list[np.ndarray]:

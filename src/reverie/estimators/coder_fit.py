@@ -59,10 +59,8 @@ class Job:
 
     @cached_property
     def states(self) -> np.ndarray:
-        """Of the rows in the survey, with the mean in each gap."""
-        units, known = self.data.outline.encoding.blank, self.survey == self.survey
-        states, known = units.embed(np.nan_to_num(self.survey)), units.spread(known)
-        return np.where(known, states, np.float32((states * known).sum(0) / known.sum(0).clip(1)))
+        """Of the rows in the survey."""
+        return filled_states(self.data.outline.encoding.blank, self.survey)
 
     @property
     def n_layer_steps(self) -> float:
@@ -147,6 +145,12 @@ class Job:
             lesson.teach(run, history, stop_early=n_iter == "auto")
         self.history = history.arrays()
         return jax.device_get(run.state.model)
+
+
+def filled_states(units: Any, values: np.ndarray) -> np.ndarray:
+    """With the mean in each gap."""
+    states, known = units.embed(np.nan_to_num(values)), units.spread(values == values)
+    return np.where(known, states, np.float32((states * known).sum(0) / known.sum(0).clip(1)))
 
 
 def taking(values: np.ndarray) -> Callable[[Indices, np.ndarray], object]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from reverie.io.documents import Documents
-from reverie.io.images import SUFFIXES, THUMBNAIL, read_image, resized
+from reverie.io.images import SUFFIXES, THUMBNAIL, Thumbnails, read_image, resized
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
@@ -22,10 +22,8 @@ def read_folder(folder: Path) -> np.ndarray | Documents:
     return Documents((read_text(folder / name, name) for name in names), names)
 
 
-def gather(
-    folder: Path, shape: tuple[int, ...] = THUMBNAIL
-) -> tuple[np.ndarray | Documents, list[str]]:
-    """As `read_folder`, with the names; but images are resized, and a bad file is only named."""
+def gather(folder: Path, shape: tuple[int, ...] = THUMBNAIL) -> Thumbnails | Documents:
+    """As `read_folder`, but images are resized, and a bad file is only named in a warning."""
     names, others, pictorial = _sorted_out(folder)
 
     def item(name: str) -> np.ndarray | str | Exception:
@@ -49,8 +47,7 @@ def gather(
         raise ValueError(f"no file in it can be read: {reasons[0]}")
     for reason in reasons:
         warnings.warn(f"Left out of {folder}: {reason}.", stacklevel=2)
-    read = np.stack([*items.values()]) if pictorial else Documents(items.values(), items)
-    return read, list(items)
+    return Thumbnails.of(items) if pictorial else Documents(items.values(), items)
 
 
 def thumbnail(path: Path, name: str, shape: tuple[int, ...]) -> np.ndarray:

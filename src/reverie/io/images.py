@@ -9,6 +9,18 @@ SUFFIXES = tuple(f".{each}" for each in "png jpg jpeg bmp gif tif tiff webp pgm 
 THUMBNAIL = (32, 32, 3)
 
 
+class Thumbnails(np.ndarray):
+    """Images of one shape, with the ``names`` of their files. A part of them has no names."""
+
+    names: list[str]
+
+    @classmethod
+    def of(cls, images: dict[str, np.ndarray]) -> "Thumbnails":
+        stacked = np.stack([*images.values()]).view(cls)
+        stacked.names = list(images)
+        return stacked
+
+
 def read_image(path: Path, name: str, least: int | None = None) -> np.ndarray:
     """Upright pixels, with one channel or three.
 

@@ -10,13 +10,13 @@ from reverie.io import kinds
 from reverie.io.atomic import PathLike
 from reverie.io.containers import read_container
 from reverie.io.fasta import read_fasta
-from reverie.io.folders import read_folder
+from reverie.io.folders import gather, read_folder
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _NO_KEY = "only a workbook, .npz, .mat or HDF5 file has parts to choose by key"
 
 
-def read(path: PathLike, *, key: str | None = None) -> Any:
+def read(path: PathLike, *, key: str | None = None, to_search: bool = False) -> Any:
     """Read a table, an array, an alignment, or a folder of images or of text files.
 
     Parameters
@@ -26,6 +26,9 @@ def read(path: PathLike, *, key: str | None = None) -> Any:
         ``.npz``, ``.mat``, HDF5, IDX, FASTA or A2M, or haplotypes. It may be compressed.
     key : str, optional
         Which sheet of a workbook, or which array of a file that holds several.
+    to_search : bool
+        Read a folder as ``reverie index`` does. Images become thumbnails of 32 x 32 with ``names``,
+        and a file that cannot be read is named in a warning and left out.
 
     Returns
     -------
@@ -37,7 +40,7 @@ def read(path: PathLike, *, key: str | None = None) -> Any:
         if path.is_dir():
             if key is not None:
                 raise ValueError(_NO_KEY)
-            return read_folder(path)
+            return gather(path) if to_search else read_folder(path)
         with kinds.reading(path) as (stream, suffix):
             if key is not None and suffix not in kinds.CONTAINERS + kinds.WORKBOOKS:
                 raise ValueError(_NO_KEY)

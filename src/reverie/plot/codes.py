@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from reverie.encoding.rows import Rows
+from reverie.estimators.coder_fit import filled_states
 from reverie.estimators.layers import whitening
 from reverie.plot.images import paired_images
 from reverie.plot.style import DATA, GUIDE, MODEL, axes
@@ -28,7 +29,8 @@ def code_map(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     labels = None if y is None else _labels(y, len(rows))[chosen]
     rows, counted = Rows(rows.matrix[chosen]), model.visible_ == "counts"
     codes = model._code_values(rows)
-    states = np.log1p(rows[:]) if counted else model._apply(type(model._model).state, rows)
+    values = model._encoding.encode_finely(rows[:])
+    states = np.log1p(rows[:]) if counted else filled_states(model._encoding.blank, values)
     wide = codes.shape[1] != 2
     maps = {
         "Codes" + wide * ", by their principal components": _flat(codes) if wide else codes,

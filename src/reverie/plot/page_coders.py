@@ -38,6 +38,6 @@ def contents(model: Any, X: Any, y: Any) -> Contents:
 
 
 def _subfolders(X: Any) -> list[str] | None:
-    """Of the documents, as their labels."""
+    """Of the files, as their labels."""
     found = [name.rpartition("/")[0] or "." for name in getattr(X, "names", ())]
     return found if len(set(found)) > 1 else None
