@@ -19,7 +19,7 @@ def denoising(record):
 
 
 def error(record):
-    classifier = DBNClassifier(n_iter=40, random_state=0)
+    classifier = DBNClassifier(n_iter=60, input_dropout=0.5, dropout=0.15, random_state=0)
     return classify(record, "denoising-classifier", classifier, stack=denoising)[1]
 
 

@@ -1,4 +1,4 @@
-"""The pictures of codes: a map of 20 Newsgroups, and CIFAR-10 rebuilt and searched from 256 bits."""
+"""Pictures of codes: a map of 20 Newsgroups, and CIFAR-10 rebuilt and searched from 256 bits."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ def saved(figure, name):
 
 def post_map(record):
     model = reverie.DeepAutoencoder((500, 250, 125, 2), n_iter=40, random_state=0)
-    model = record.model("posts-2", lambda: model.fit(posts(record.folder, "train")[0]))[0]
+    model = record.model("posts-map", lambda: model.fit(posts(record.folder, "train")[0]))[0]
     figure = Figure((12, 5), layout="constrained")
     reverie.plot.code_map(model, *posts(record.folder, "test"), figure.subplots())
     return saved(figure, "map.png")

@@ -7,7 +7,7 @@ from reverie import DBMClassifier
 
 
 def error(record):
-    classifier = DBMClassifier(n_iter=50, random_state=0)
+    classifier = DBMClassifier(n_iter=80, input_dropout=0.5, dropout=0.2, random_state=0)
     return classify(record, "dbm-classifier", classifier, stack=machine)[1]
 
 

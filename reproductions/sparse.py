@@ -35,7 +35,7 @@ def orientation(filters):
 
 
 def fitted(record, name, n_units=N_UNITS):
-    model = MODELS[name]((n_units,), n_iter=10, random_state=0)
+    model = MODELS[name]((n_units,), n_iter="auto" if n_units == N_UNITS else 10, random_state=0)
     return record.model(f"{name} {n_units}", lambda: model.fit(patches(record.folder)[0]))
 
 

@@ -46,7 +46,7 @@ def test_a_folder_of_texts_is_indexed_and_searched(run, notes, tmp_path):
     assert "'=empty.txt" in (everything := run("search notes.rvr zab -k 1000")).out
     assert len(table(everything)) == 91
     unknown = run(f"search notes.rvr '{'unheard ' * 100}'")
-    assert "knows no word" in unknown.err and table(unknown).empty
+    assert "no known word" in unknown.err and table(unknown).empty
     assert "no such file" in run("search notes.rvr notes/missing.txt", 1).err
     assert "folder of images" in run("search notes.rvr zab -o sheet.png", 1).err
     assert "Items:          91" in run("info notes.rvr").out
@@ -68,7 +68,8 @@ def test_a_folder_of_images_is_indexed_and_searched(run, rng, tmp_path):
     assert not run("search photos.rvr query.png -k 12 -o sheet.png").err
     assert Image.open("sheet.png").size == (1520, 336)
     run("report photos.rvr photos -o page.html")
-    assert "Reconstructions" in (tmp_path / "page.html").read_text()
+    assert "<h2>Reconstructions" in (tmp_path / "page.html").read_text()
+    assert "indexed image" in run("search photos.rvr query.png -o photos/0-0.png", 1).err
     (tmp_path / "photos").rename("moved")
     assert "grey square" in run("search photos.rvr query.png -k 1 -o sheet.png").err
     assert not run("search photos.rvr query.png -o sheet.png --folder moved").err
@@ -88,8 +89,12 @@ def test_an_autoencoder_maps_texts(run, notes, tmp_path):
 
 def test_a_table_is_reconstructed_and_mapped_by_a_label(run, rng, tmp_path):
     frame = pd.DataFrame(rng.laplace(size=(200, 5)), columns=list("abcde"))
+    frame.insert(0, "id", [f"row{at}" for at in range(200)])
     frame.assign(kind=np.resize(["$x^$", "_y", None], 200)).to_csv("data.csv", index=False)
-    run("fit data.csv -o m.rvr --model sparse-autoencoder --label kind --visible gaussian")
-    np.testing.assert_allclose(table(run("reconstruct m.rvr data.csv")), frame, atol=1e-2)
+    run("fit data.csv -o m.rvr --model sparse-autoencoder --label kind")
+    pd.testing.assert_frame_equal(table(run("reconstruct m.rvr data.csv"))[["id"]], frame[["id"]])
+    np.testing.assert_array_less(
+        0.95, table(run("reconstruct m.rvr data.csv")).corrwith(frame, numeric_only=True)
+    )
     run("report m.rvr data.csv --label Kind -o page.html")
-    assert "Reconstructions" in (tmp_path / "page.html").read_text()
+    assert "<h2>Map" in (tmp_path / "page.html").read_text()

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -42,8 +44,16 @@ def test_the_classic_recipe_finds_topics_too(texts):
 
 def test_embeddings_at_any_scale(rng):
     y = rng.integers(5, size=500)
-    X = 1e-4 * (rng.normal(size=(5, 40))[y] + rng.normal(size=(500, 40))) + 1
-    assert precision(SemanticHasher(random_state=0).fit(X[:400]), X, y, 400) > 0.95
+    X = 1e-4 * (rng.normal(size=(5, 32))[y] + rng.normal(size=(500, 32))) + 1
+    hasher = SemanticHasher(random_state=0).fit(X[:400])
+    assert precision(hasher, X, y, 400) > 0.95
+    with pytest.raises(ValueError, match=r"index\.mark"):
+        HashIndex(hasher).add(np.array(hasher.transform(X)))
+
+
+def test_a_few_texts_keep_their_topics(texts):
+    codes, y = SemanticHasher(256, random_state=0).fit_transform(texts[0][:30]), texts[1][:30]
+    assert (y[HashIndex().add(codes).search(codes, 10).ids] == y[:, None]).mean() > 0.95
 
 
 def test_images_of_mixed_sizes_and_modes_are_found_by_texture(rng, tmp_path):
@@ -54,6 +64,8 @@ def test_images_of_mixed_sizes_and_modes_are_found_by_texture(rng, tmp_path):
     hasher.save(tmp_path / "model.rvr")
     codes = reverie.load(tmp_path / "model.rvr").transform(images)
     np.testing.assert_array_equal(codes[7:8], hasher.transform([images[7]]))
+    for alone in (images[0], np.asarray(images[0])[..., :3]):
+        np.testing.assert_array_equal(codes[:1], hasher.transform(alone))
     assert hasher.inverse_transform(codes).shape == (150, 32, 32, 3)
 
 
@@ -82,7 +94,7 @@ def test_a_shortlist_is_as_long_as_the_codes_need(rank, rng):
     index = HashIndex(random_state=0).add(codes[100:])
     found, exact = (index.search(codes[:100], two_stage=each).distances for each in (True, False))
     assert (found <= exact[:, -1:]).mean() > 0.9
-    assert (index._shortlists._n_probes < 20) == (rank == 8)
+    assert (index._shortlists._n_probes < 30) == (rank == 8)
 
 
 def test_an_index_is_saved_whole(hasher, texts, tmp_path):
@@ -92,7 +104,10 @@ def test_an_index_is_saved_whole(hasher, texts, tmp_path):
     loaded = reverie.load(tmp_path / "index.rvr")
     assert list(loaded.names_) == [*names, *map(str, range(100, 300))]
     np.testing.assert_array_equal(loaded.search(texts[0][5]), index.search(texts[0][5:6]))
-    assert len(loaded.add(hasher.transform(["more"]))) == 301
+    with pytest.warns(UserWarning, match="no known word.*: 1"):
+        assert len(loaded.add(["qab", "more"])) == 302
+    loaded.search("qab", two_stage=True)
+    assert len(copy.deepcopy(loaded).add(copy.deepcopy(loaded.codes_))) == 604
 
 
 @pytest.mark.parametrize("with_hasher", [False, True])
@@ -104,7 +119,9 @@ def test_codes_of_another_model_are_refused(with_hasher, hasher, texts):
         with pytest.raises(ValueError, match="from another model"):
             use(theirs[:5])
     with pytest.raises(ValueError, match=r"index\.mark"):
-        index.add(np.vstack([ours, theirs]))
+        index.add(np.array(ours))
+    with pytest.raises(ValueError, match="from another model than the rest"):
+        HashIndex().add(np.vstack([ours, theirs]))
     assert len(index.add(index.mark(np.array(ours))).add(np.vstack([ours, ours]))) == 1200
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +12,7 @@ import reverie
 from reverie.cli.common import check_model_name, prepare, read_items
 from reverie.encoding.rows import blaming
 from reverie.io import folders, images, kinds
-from reverie.io.documents import Documents
+from reverie.io.documents import Documents, names_of
 from reverie.io.extras import require
 from reverie.io.writers import SUFFIXES, write
 
@@ -115,11 +114,14 @@ def search(
             hits = list(zip(*found.search(items, k or 10), strict=True))
         else:
             hits = [(each.distances[:k], each.ids[:k]) for each in found.within(items, radius)]
-    for at in _wordless(items, hasher):
-        warnings.warn(f"The index knows no word of {names[at]!r:.80}.", stacklevel=1)
+    for at in hasher._wordless(hasher._rows(items)):
         hits[at] = (hits[at][0][:0], hits[at][1][:0])
     if output is not None and sheet:
         where = folder or Path(found.folder_)
+        if os.path.relpath(output.resolve(), where.resolve()) in set(
+            map(os.path.normpath, found.names_)
+        ):
+            raise ValueError(f"Cannot write {output}: it is an indexed image.")
         paths = [Path(query, name) if Path(query).is_dir() else Path(query) for name in names]
         results = [[(where / found.names_[i], d) for d, i in zip(*e, strict=True)] for e in hits]
         return reverie.plot.save_contact_sheet(output, paths, results)
@@ -137,18 +139,16 @@ def _queries(typed: str, source: Path | None, hasher: Any) -> tuple[Any, list[st
         filed = typed.lower().endswith((".txt", ".md", *images.SUFFIXES))
         if not worded or (filed and ("/" in typed or " " not in typed)):
             raise ValueError(f"Cannot read {typed}: there is no such file.")
-        return Documents([typed]), [typed]
+        return Documents([typed], [f"{typed:.60}"]), [typed]
     if source.is_file() and source.name.lower().endswith(images.SUFFIXES):
         if hasher._image_shape is None:
             raise ValueError(f"{source} is an image, but the index is not one of images.")
         return folders.thumbnail(source, typed, hasher._image_shape)[None], [typed]
     if source.is_file() and worded:
-        return Documents([folders.read_text(source, typed)]), [typed]
+        return Documents([folders.read_text(source, typed)], [typed]), [typed]
+    if hasher._image_shape and kinds.suffix(source) in (".txt", ".md"):
+        raise ValueError(f"{source} is a text, but the index is one of images.")
+    if source.is_dir():
+        print(f"Searching for each file in the folder {source}", file=sys.stderr)
     items = read_items(source, None, hasher)
-    return items, getattr(items, "names", None) or list(map(str, range(items.shape[0])))
-
-
-def _wordless(items: Any, hasher: Any) -> list[int]:
-    if hasher._form.kind != "text":
-        return []
-    return np.flatnonzero(hasher._rows(items).matrix.sum(1) == 0).tolist()
+    return items, names_of(items) or list(map(str, range(items.shape[0])))

@@ -67,7 +67,7 @@ class Plan:
 
     @property
     def teaches_itself(self) -> bool:
-        """Agreeing with itself under dropout tells a network something only with 250 columns or so."""
+        """Agreeing with itself under dropout teaches a network only from about 250 columns."""
         weights = self.data.weights
         n_rows = len(self.codes) if weights is None else np.count_nonzero(weights)
         return bool(self.sizes and self.wide > 0.79 and n_rows >= 2 * len(self.labelled))

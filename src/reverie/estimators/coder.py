@@ -82,9 +82,14 @@ class Coder(Encoded):
         return out.set_axis(codes.index) if indexed else out
 
     def reconstruct(self, X: Any) -> Any:
-        """The rows after a pass through their codes, which also fills their gaps."""
+        """The rows after a pass through their codes. A table keeps the columns left out."""
         out = self.inverse_transform(np.asarray(self.transform(X)))
-        return out.set_axis(X.index) if hasattr(out, "set_axis") and hasattr(X, "iloc") else out
+        if not (hasattr(out, "set_axis") and hasattr(X, "iloc")):
+            return out
+        out = out.set_axis(X.index)
+        for name in set(out) & set(X) - set(self._form.names or out):
+            out[name] = X[name]
+        return out
 
     def _data(self, X: Any, sample_weight: ArrayLike | None, groups: Any) -> Data:
         return Data.of(X, self.visible, sample_weight, groups)

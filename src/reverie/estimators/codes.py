@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+MIXED = "several models"
+
 
 class Codes(np.ndarray):
     """A 0/1 array with a column for each bit. Its rows and copies keep its ``model``'s mark."""
@@ -12,6 +14,10 @@ class Codes(np.ndarray):
 
     def __array_finalize__(self, source: Any) -> None:
         self.model = getattr(source, "model", None)
+
+    def __reduce__(self) -> tuple:
+        """So that they keep their mark on the way to another process."""
+        return marked, (np.asarray(self), self.model)
 
     def __array_wrap__(self, array: Any, context: Any = None, scalar: bool = False) -> Any:
         """What is computed from codes is a plain array."""
@@ -22,6 +28,8 @@ class Codes(np.ndarray):
         result = super().__array_function__(function, types, arguments, options)
         if function in (np.concatenate, np.vstack):
             models = {getattr(each, "model", None) for each in arguments[0]}
+            if len(models - {None}) > 1:
+                return marked(result, MIXED)
             return marked(result, models.pop()) if len(models) == 1 else np.asarray(result)
         return result
 

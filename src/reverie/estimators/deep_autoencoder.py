@@ -98,8 +98,9 @@ class DeepAutoencoder(StackedCoder):
         model = pretrained(job, sizes, self.pretrain_iter, "gaussian")
         masking = unless_auto(self.input_dropout, 0.5 * (encoding.kind == "shares"))
         loss = Reconstruction(masking or None)
-        # The more inputs a unit has, the less each should weigh. For reals the errors scale this.
-        precision = 4 if encoding.kind == "gaussian" else np.clip(encoding.width / 200, 0.25, 4)
+        # The more inputs a unit has, the less each should weigh. Reals and words count for more.
+        heavy = encoding.kind in ("gaussian", "shares")
+        precision = 4 if heavy else np.clip(encoding.width / 200, 0.25, 4)
         decay = unless_auto(self.weight_decay, precision / len(job.data.rows))
         model = replace(model, decay=decay or None)
         return job.trained(model, loss, job.batches(), job.rate(model), self.n_iter, final=True)

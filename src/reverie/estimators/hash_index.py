@@ -2,6 +2,7 @@
 
 import copy
 import json
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -18,8 +19,10 @@ from reverie.estimators.base import (
     nested,
     unnested,
 )
-from reverie.estimators.codes import Codes, checked_bits, marked
+from reverie.estimators.codes import MIXED, Codes, checked_bits, marked
 from reverie.estimators.shortlists import Shortlists
+from reverie.forms.base import listed
+from reverie.io.documents import names_of
 from reverie.io.extras import require
 from reverie.io.model_file import Arrays, Description
 
@@ -80,7 +83,7 @@ class HashIndex(Estimator):
         codes = _codes(X, hasher)
         mark = getattr(hasher, "fingerprint_", codes.model) if first else self._mark
         packed = _packed(codes, mark, None if first else self.n_bits_)
-        names = getattr(X, "names", None) if names is None else names
+        names = names_of(X) if names is None else names
         labels = [None] * len(codes) if names is None else list(map(str, names))
         if len(labels) != len(codes) or isinstance(names, str):
             raise ValueError(f"names must be a list of {len(codes):,}, one for each item.")
@@ -116,7 +119,7 @@ class HashIndex(Estimator):
         ends, distances, ids = self._flat.range_search(packed, int(min(radius, self.n_bits_)) + 1)
         parts = (np.split(each, ends[1:-1].astype(int)) for each in (np.int32(distances), ids))
         found = ((own, ids, np.lexsort((ids, own))) for own, ids in zip(*parts, strict=True))
-        return [Hits(own[order], ids[order]) for own, ids, order in found]
+        return [Hits(own[order], ids[order]) for own, ids, order in found][: len(packed)]
 
     def mark(self, codes: ArrayLike) -> Codes:
         """Vouch that the index's model made some codes that have lost their mark, as in a file."""
@@ -128,6 +131,17 @@ class HashIndex(Estimator):
 
     def __len__(self) -> int:
         return self._flat.ntotal if self.__sklearn_is_fitted__() else 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For copies. Those of faiss's objects are made anew."""
+        state = super().__getstate__() | {"_shortlists": None}
+        return state | ({"_flat": self._flat.reconstruct_n()} if "_flat" in state else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if (packed := state.get("_flat")) is not None:
+            self._flat = _flat_index(self.n_bits_)
+            self._flat.add(packed)
 
     def __bool__(self) -> bool:
         return True
@@ -160,7 +174,7 @@ class HashIndex(Estimator):
 
     def _open(self, hasher: Any, mark: str | None, n_bits: int, seed: int) -> None:
         self.hasher_, self._mark, self.n_bits_, self._own_seed = hasher, mark, n_bits, seed
-        self._flat = require("faiss", "search").IndexBinaryFlat(-(-n_bits // 8) * 8)
+        self._flat = _flat_index(n_bits)
         self._names: list[str | None] = []
         self._shortlists = None
         self.folder_: str | None = None
@@ -194,13 +208,30 @@ class HashIndex(Estimator):
         return hasattr(self, "_flat")
 
 
+def _flat_index(n_bits: int) -> Any:
+    return require("faiss", "search").IndexBinaryFlat(-(-n_bits // 8) * 8)
+
+
 def _codes(X: Any, hasher: Any) -> Codes:
-    if hasher is not None and not isinstance(X, Codes):
-        X = [X] if isinstance(X, str) else X
-        width = getattr(X, "shape", ())[1:]
-        if width != (hasher._n_features_out,) or width == (hasher.n_features_in_,):
-            return hasher._codes(X)
-    return marked(checked_bits(X, None), getattr(X, "model", None))
+    if isinstance(X, list | tuple) and X and all(isinstance(each, Codes) for each in X):
+        X = np.vstack(X)
+    if hasher is None or isinstance(X, Codes) or _are_bare_codes(X, hasher):
+        return marked(checked_bits(X, None), getattr(X, "model", None))
+    rows = hasher._rows(X)
+    if len(wordless := hasher._wordless(rows)):
+        names = listed([(names_of(X) or range(len(rows)))[at] for at in wordless])
+        warnings.warn(f"Texts with no known word are like no others: {names}.", stacklevel=3)
+    return hasher._codes(rows)
+
+
+def _are_bare_codes(X: Any, hasher: Any) -> bool:
+    """If rows of data are as long as codes, only binary data can be mistaken for them."""
+    if not isinstance(X, np.ndarray) or X.shape[1:] != (hasher._n_features_out,):
+        return False
+    if hasher._n_features_out != hasher.n_features_in_:
+        return True
+    binary = hasher.visible_ == "bernoulli" and not hasher._encoding.grey
+    return not binary and X.any() and np.isin(X, (0, 1)).all()
 
 
 def _packed(codes: Codes, mark: str | None, n_bits: int | None) -> np.ndarray:
@@ -209,6 +240,8 @@ def _packed(codes: Codes, mark: str | None, n_bits: int | None) -> np.ndarray:
             "These codes do not say which model made them. If it was this index's, "
             "pass index.mark(codes)."
         )
+    if codes.model == MIXED:
+        raise ValueError("Some of these codes come from another model than the rest.")
     if codes.model != mark:
         raise ValueError("These codes come from another model than those in the index.")
     return np.packbits(checked_bits(codes, n_bits), axis=1)

@@ -22,7 +22,7 @@ from reverie.estimators.coder import CODER_CONSTRAINTS, Coder
 from reverie.estimators.coder_fit import Job, taking
 from reverie.estimators.codes import Codes, marked
 from reverie.estimators.descriptors import Descriptor, neighbours, paired, training_rows
-from reverie.estimators.layers import affine, glorot
+from reverie.estimators.layers import affine, glorot, quantiser
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import default_n_hidden
 from reverie.estimators.stacking import Data
@@ -36,6 +36,7 @@ from reverie.models.network import Layer
 from reverie.training.batches import Batches
 
 MAX_BITS = 4096
+_FEWEST_TEXTS, _FEWEST_ROWS = 1000, 50  # fewer teach a network only to tell them apart
 _CHUNK_ROWS = 20_000
 
 
@@ -114,21 +115,29 @@ class SemanticHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Coder):
 
     def transform(self, X: Any) -> Codes:
         """The codes: a 0/1 array of bytes, with a column for each bit."""
-        return self._codes(X)
+        return self._codes(self._rows(X))
 
     def features(self, X: Any) -> NDArray[np.float32]:
         """The real numbers of which the bits are the signs. Compare them by their cosine."""
         return self._fields(self._rows(X))
 
-    def _codes(self, X: Any) -> Codes:
-        return marked(self._fields(self._rows(X), bits=True), self.fingerprint_)
+    def _codes(self, rows: Rows) -> Codes:
+        return marked(self._fields(rows, bits=True), self.fingerprint_)
 
     def _code_values(self, rows: Rows) -> np.ndarray:
         return self._fields(rows, bits=True).astype(np.float32)
 
     def _rows(self, X: Any, without: int | None = None) -> Rows:
         check_is_fitted(self)
+        worded = self._form.kind == "text"
+        if (worded and getattr(X, "ndim", 0) > 2) or (not worded and isinstance(X, str)):
+            raise ValueError(f"This model takes {'texts, not images' if worded else 'no text'}.")
+        X = [X] if isinstance(X, str) else X
         return super()._rows(X if self._image_shape is None else of_one_shape(X, self._image_shape))
+
+    def _wordless(self, rows: Rows) -> np.ndarray:
+        """Which texts have no known word."""
+        return np.flatnonzero(rows.matrix.sum(1) == 0 if self.visible_ == "counts" else [])
 
     @property
     def _image_shape(self) -> tuple[int, ...] | None:
@@ -215,6 +224,10 @@ def _sizes(job: Job, default: tuple[int, ...]) -> tuple[int, ...]:
 
 def _neighbourly(job: Job, described: np.ndarray, temperature: float) -> Autoencoder:
     (n_rows, width), settings = described.shape, job.estimator
+    units, wishes = job.data.outline.encoding.blank, (settings.n_iter, settings.hidden_layer_sizes)
+    fewest = _FEWEST_TEXTS if settings.visible_ == "shares" else _FEWEST_ROWS
+    if n_rows < fewest and all(isinstance(each, str) for each in wishes):
+        return single(Autoencoder(units, (quantiser(described, settings.n_bits, job.rng),), ()))
     offset = described.mean(0)
     scale = 1 / max(float(described.var(0).mean()) ** 0.5, 1e-3)
     sizes = (width, *_sizes(job, (max(512, settings.n_bits),)))
@@ -225,7 +238,7 @@ def _neighbourly(job: Job, described: np.ndarray, temperature: float) -> Autoenc
     layers[-1] = replace(layers[-1], activation="linear")
     own = job.batches(256)
     batches = Batches(taking((described - offset) * scale), n_rows, width, own.batch_size, own.seed)
-    model = Autoencoder(job.data.outline.encoding.blank, tuple(layers), ())
+    model = Autoencoder(units, tuple(layers), ())
     loss = Neighbourly(single(temperature), single(0.15 * min(width / 64, 1)))
     n_steps = np.clip(20 * n_rows**0.5, 100, 3000)
     pairs = paired(batches, neighbours(described))

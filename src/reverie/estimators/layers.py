@@ -55,6 +55,17 @@ def whitening(X: np.ndarray, most: int, power: float = 1.0) -> Layer:
     return affine(axes[kept] / variances[kept, None] ** (power / 2), mean)
 
 
+def quantiser(X: np.ndarray, n_bits: int, rng: np.random.Generator) -> Layer:
+    """Iterative quantisation: principal axes, turned so that rounding to signs loses least."""
+    onto = whitening(X, n_bits, 0)
+    points = (X - onto.offset) @ onto.weights.T
+    turn = np.linalg.qr(rng.standard_normal((n_bits, points.shape[1])))[0].T
+    for _ in range(20):
+        left, _, right = np.linalg.svd(points.T @ np.sign(points @ turn), full_matrices=False)
+        turn = left @ right
+    return affine((turn.T @ onto.weights).astype(np.float32), onto.offset)
+
+
 def least_squares(X: np.ndarray, Y: np.ndarray) -> Layer:
     """The linear layer that best gives ``Y`` from ``X``, under a faint ridge."""
     centred = (X - X.mean(0)).astype(np.float64)

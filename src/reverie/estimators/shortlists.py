@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from reverie.estimators.layers import whitening
+from reverie.estimators.layers import quantiser
 from reverie.io.extras import require
 
 ADDRESS_BITS = 28
@@ -30,7 +30,9 @@ class Shortlists:
         n_cells = max(min(int(1.5 * flat.ntotal**0.5), flat.ntotal // _ROWS_PER_CELL), 1)
         chosen = rng.choice(flat.ntotal, min(_ROWS_PER_CELL * n_cells, flat.ntotal), replace=False)
         sample = flat.reconstruct_n()[chosen]
-        self._axes, self._offset = _quantiser(np.unpackbits(sample[:10_000], axis=1), rng)
+        bits = np.unpackbits(sample[:10_000], axis=1).astype(np.float32)
+        onto = quantiser(bits, ADDRESS_BITS, rng)
+        self._axes, self._offset = onto.weights.T, onto.weights @ onto.offset
         fields = self._fields(sample)
         means = faiss.Kmeans(
             fields.shape[1], n_cells, niter=6, seed=seed, min_points_per_centroid=1
@@ -81,15 +83,3 @@ class Shortlists:
         cells = self._cells_of(flat.reconstruct_n()[ids.ravel()]).reshape(ids.shape)
         ranks = self._nearest_cells(queries, self._lists.nlist).argsort(1)
         return 1 + float(np.quantile(np.take_along_axis(ranks, cells, 1), _RECALL))
-
-
-def _quantiser(bits: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Iterative quantisation: principal axes, turned so that rounding to signs loses least."""
-    onto = whitening(bits.astype(np.float32), ADDRESS_BITS, 0)
-    points = (bits - onto.offset) @ onto.weights.T
-    turn = np.linalg.qr(rng.standard_normal((points.shape[1],) * 2))[0]
-    for _ in range(20):
-        left, _, right = np.linalg.svd(points.T @ np.sign(points @ turn))
-        turn = left @ right
-    axes = (onto.weights.T @ turn).astype(np.float32)
-    return axes, onto.offset @ axes

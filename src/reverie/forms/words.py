@@ -1,5 +1,6 @@
 """Texts, as counts of the commonest words."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -87,7 +88,7 @@ def are_texts(X: Any) -> bool:
 
 def _texts(X: Any) -> list[str]:
     """A missing text is an empty one."""
-    return [each if isinstance(each, str) else "" for each in X]
+    return [unicodedata.normalize("NFC", each) if isinstance(each, str) else "" for each in X]
 
 
 def _counter(**options: Any) -> Any:

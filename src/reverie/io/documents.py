@@ -26,3 +26,8 @@ class Documents(list[str]):
         self.names = list(map(str, range(1, len(self) + 1) if names is None else names))
         if len(self.names) != len(self):
             raise ValueError(f"There are {len(self.names)} names for {len(self)} documents.")
+
+
+def names_of(items: object) -> list[str] | None:
+    """Of documents, thumbnails or sequences; not a frame's column that happens to be called so."""
+    return names if isinstance(names := getattr(items, "names", None), list) else None

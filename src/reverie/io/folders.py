@@ -1,5 +1,6 @@
 """Folders of images or of text files."""
 
+import mimetypes
 import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,9 @@ def gather(folder: Path, shape: tuple[int, ...] = THUMBNAIL) -> Thumbnails | Doc
         raise ValueError(f"no file in it can be read: {reasons[0]}")
     for reason in reasons:
         warnings.warn(f"Left out of {folder}: {reason}.", stacklevel=2)
+    if garbled := [name for name in items if not pictorial and "\ufffd" in items[name]]:
+        some = ", ".join(garbled[:10]) + ", ..." * (len(garbled) > 10)
+        warnings.warn(f"Letters that are not UTF-8 are lost from {some}.", stacklevel=2)
     return Thumbnails.of(items) if pictorial else Documents(items.values(), items)
 
 
@@ -60,7 +64,9 @@ def _sorted_out(folder: Path) -> tuple[list[str], list[str], bool]:
         raise ValueError("the folder is empty")
     images = [name for name in names if name.lower().endswith(SUFFIXES)]
     texts = [name for name in names if not name.lower().endswith(SUFFIXES)]
-    return (images, texts, True) if len(images) >= len(texts) else (texts, images, False)
+    media = ("image", "video", "audio")
+    n_texts = sum(not (mimetypes.guess_type(name)[0] or "").startswith(media) for name in texts)
+    return (images, texts, True) if len(images) >= max(n_texts, 1) else (texts, images, False)
 
 
 def _names(folder: Path) -> list[str]:
@@ -73,6 +79,8 @@ def _names(folder: Path) -> list[str]:
     names = []
     for parent, folders, files in os.walk(folder, onerror=fail):
         folders[:] = filter(shown, folders)
+        for link in filter(Path.is_symlink, (Path(parent, each) for each in folders)):
+            warnings.warn(f"Left out {link}: it is a link to a folder.", stacklevel=2)
         within = Path(parent).relative_to(folder)
         names += [(within / file).as_posix() for file in files if shown(file)]
     return sorted(names)

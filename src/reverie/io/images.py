@@ -76,6 +76,9 @@ def resized(image: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 def of_one_shape(X: Any, shape: tuple[int, ...] | None = None) -> Any:
     """Images in that shape, or as thumbnails if theirs differ. Other data are left as they are."""
+    coloured = shape and getattr(X, "ndim", 0) == 3 and X.shape[2] in (3, 4) and shape[1] > 4
+    if shape and (coloured or hasattr(X, "getbands") or getattr(X, "shape", None) == shape):
+        X = [X]  # one image
     listed = isinstance(X, list | tuple) and len(X) > 0
     if listed and all(hasattr(e, "getbands") or getattr(e, "ndim", 0) in (2, 3) for e in X):
         shapes = {getattr(each, "shape", None) for each in X}
@@ -83,5 +86,5 @@ def of_one_shape(X: Any, shape: tuple[int, ...] | None = None) -> Any:
             return np.stack([resized(each, shape or THUMBNAIL) for each in X])
         X = np.stack(X)
     if shape and isinstance(X, np.ndarray) and X.ndim > 2 and X.shape[1:] != shape:
-        return X[None] if X.shape == shape else np.stack([resized(each, shape) for each in X])
+        return np.stack([resized(each, shape) for each in X])
     return X

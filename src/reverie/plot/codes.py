@@ -40,6 +40,12 @@ def code_map(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
     for left, (title, points) in zip((0, 0.43), maps.items(), strict=True):
         own = ax.inset_axes((left, 0, 0.41, 0.94), xticks=[], yticks=[], title=title)
         _scatter(own, points, labels, ax if left else None)
+        low, high = np.quantile(points, [0.01, 0.99], axis=0)  # a few far rows would hide the rest
+        low, high = np.clip(
+            [points.min(0), points.max(0)], low - (high - low) / 2, high + (high - low) / 2
+        )
+        margin = 0.04 * (high - low) + 1e-6
+        own.axis(tuple(np.column_stack([low - margin, high + margin]).ravel()))
     return ax
 
 
