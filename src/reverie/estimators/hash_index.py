@@ -231,7 +231,7 @@ def _are_bare_codes(X: Any, hasher: Any) -> bool:
     if hasher._n_features_out != hasher.n_features_in_:
         return True
     binary = hasher.visible_ == "bernoulli" and not hasher._encoding.grey
-    return not binary and X.any() and np.isin(X, (0, 1)).all()
+    return bool(not binary and X.any() and np.isin(X, (0, 1)).all())
 
 
 def _packed(codes: Codes, mark: str | None, n_bits: int | None) -> np.ndarray:
