@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from reverie.estimators.layers import quantiser
 from reverie.io.extras import require
@@ -16,7 +17,7 @@ ADDRESS_BITS = 28
 _ROWS_PER_CELL = 40  # from which the cells are learned
 _N_TRIED = 200
 _TRIED_RANKS = range(50, 100)  # nearer ones may be copies, which a new query would not have
-_RECALL = 0.9
+_RECALL = 0.92
 _LEAST_SHARE = 0.01
 _CHUNK_CELLS = 1 << 22
 
@@ -32,7 +33,9 @@ class Shortlists:
         sample = flat.reconstruct_n()[chosen]
         bits = np.unpackbits(sample[:10_000], axis=1).astype(np.float32)
         onto = quantiser(bits, ADDRESS_BITS, rng)
-        self._axes, self._offset = onto.weights.T, onto.weights @ onto.offset
+        every_byte = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+        self._table = np.vstack(every_byte @ onto.weights.T.reshape(-1, 8, ADDRESS_BITS))
+        self._offset = onto.weights @ onto.offset
         fields = self._fields(sample)
         means = faiss.Kmeans(
             fields.shape[1], n_cells, niter=6, seed=seed, min_points_per_centroid=1
@@ -59,8 +62,15 @@ class Shortlists:
         return distances, ids
 
     def _fields(self, codes: np.ndarray) -> np.ndarray:
-        """Their signs are the addresses."""
-        return np.unpackbits(codes, axis=1).astype(np.float32) @ self._axes - self._offset
+        """Their signs are the addresses. They are summed from a table, a row for each byte, since
+        the threads of a dense product would go on spinning and halve faiss's speed."""
+        rows = (codes + 256 * np.arange(codes.shape[1], dtype=np.int32)).ravel()
+        entries = (
+            np.ones(codes.size, np.float32),
+            rows,
+            np.arange(0, codes.size + 1, codes.shape[1]),
+        )
+        return csr_array(entries, (len(codes), len(self._table))) @ self._table - self._offset
 
     def _cells_of(self, codes: np.ndarray) -> np.ndarray:
         return self._cells.search(np.sign(self._fields(codes)), 1)[1].ravel()
