@@ -14,7 +14,8 @@ def deep(record, name, **settings):
 
 
 def denoising(record):
-    model = DenoisingAutoencoder((1000, 1000, 1000), pretrain_iter=10, n_iter=0, random_state=0)
+    settings = {"noise_level": 0.5, "pretrain_iter": 20, "n_iter": 0, "random_state": 0}
+    model = DenoisingAutoencoder((1000, 1000, 1000), **settings)
     return record.model("denoising", lambda: model.fit(training(record)[0]))
 
 

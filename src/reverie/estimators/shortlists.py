@@ -8,7 +8,6 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from reverie.estimators.layers import quantiser
 from reverie.io.extras import require
@@ -64,13 +63,9 @@ class Shortlists:
     def _fields(self, codes: np.ndarray) -> np.ndarray:
         """Their signs are the addresses. They are summed from a table, a row for each byte, since
         the threads of a dense product would go on spinning and halve faiss's speed."""
-        rows = (codes + 256 * np.arange(codes.shape[1], dtype=np.int32)).ravel()
-        entries = (
-            np.ones(codes.size, np.float32),
-            rows,
-            np.arange(0, codes.size + 1, codes.shape[1]),
-        )
-        return csr_array(entries, (len(codes), len(self._table))) @ self._table - self._offset
+        rows = codes + np.arange(0, len(self._table), 256, dtype=np.int32)
+        parts = (rows[at : at + 256].T for at in range(0, max(len(rows), 1), 256))
+        return np.vstack([self._table.take(part, 0).sum(0) for part in parts]) - self._offset
 
     def _cells_of(self, codes: np.ndarray) -> np.ndarray:
         return self._cells.search(np.sign(self._fields(codes)), 1)[1].ravel()
