@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import jax
@@ -10,6 +11,7 @@ from tests.oracles import clusters
 
 matplotlib.use("agg")
 jax.config.update("jax_numpy_dtype_promotion", "strict")
+_COUNTER = itertools.count(1)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,6 +24,14 @@ def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", folder)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _bounded_code():
+    """Compiled code takes memory maps, and Linux gives a process only some 65,000 of them."""
+    yield
+    if not next(_COUNTER) % 200:
+        jax.clear_caches()
 
 
 @pytest.fixture
