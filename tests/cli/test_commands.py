@@ -84,7 +84,8 @@ def test_a_mistake_is_one_line(line, message, capsys):
 
 @pytest.mark.parametrize("line", ["--help", "info model.rvr"])
 def test_light_commands_do_not_import_jax(line):
-    script = f"import sys, reverie.cli as c; assert not c.main({line.split()}) and 'jax' not in sys.modules"
+    script = f"import sys, reverie.cli as c; assert not c.main({line.split()});"
+    script += "assert 'jax' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
