@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reverie import plot
+    from reverie.estimators.crbm import ConditionalRBM
+    from reverie.estimators.factored_crbm import FactoredConditionalRBM
+    from reverie.estimators.gated import GatedRBM
+    from reverie.io.motion import Motion
+    from reverie.forms.motion import MotionFeatures
+    from reverie.applications.perceiver import MotionPerceiver
+    from reverie.applications.dots import shifted_dots
+    from reverie.applications.dots import rotated_dots
+    from reverie.applications.dots import moving_dots
     from reverie.applications.sequences import contact_scores, mutation_effects
     from reverie.estimators.base import load
     from reverie.estimators.boltzmann import BoltzmannMachine
@@ -43,6 +52,15 @@ __all__ = [
     "PredictiveSparseDecomposition",
     "SemanticHasher",
     "SparseAutoencoder",
+    "ConditionalRBM",
+    "FactoredConditionalRBM",
+    "GatedRBM",
+    "Motion",
+    "MotionFeatures",
+    "MotionPerceiver",
+    "shifted_dots",
+    "rotated_dots",
+    "moving_dots",
     "contact_scores",
     "load",
     "mutation_effects",
@@ -68,6 +86,15 @@ _HOMES = {
     "PredictiveSparseDecomposition": "estimators.psd",
     "SemanticHasher": "estimators.hasher",
     "HashIndex": "estimators.hash_index",
+    "ConditionalRBM": "estimators.crbm",
+    "FactoredConditionalRBM": "estimators.factored_crbm",
+    "GatedRBM": "estimators.gated",
+    "Motion": "io.motion",
+    "MotionFeatures": "forms.motion",
+    "MotionPerceiver": "applications.perceiver",
+    "shifted_dots": "applications.dots",
+    "rotated_dots": "applications.dots",
+    "moving_dots": "applications.dots",
     "load": "estimators.base",
     "read": "io.readers",
     "write": "io.writers",

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
+import jax
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state, check_scalar
@@ -33,6 +34,9 @@ PENALTY = Interval(Real, 0, None, closed="left")
 class Estimator(BaseEstimator, metaclass=ABCMeta):
     """An estimator that fits in one model file."""
 
+    _own_seed: int
+    _n_draws: int
+
     @abstractmethod
     def _export(self) -> tuple[Description, Arrays]:
         """All that was learned, as JSON values and arrays."""
@@ -44,6 +48,13 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _summary(self) -> dict[str, Any]:
         """Facts for people, by label. They are stored, so that `reverie info` needs no model."""
+
+    def _seed(self, random_state: Any = None) -> Seed:
+        """From the argument, or else the next in the estimator's own series."""
+        if random_state is not None:
+            return (draw_seed(random_state),)
+        self._n_draws += 1
+        return (self._own_seed, 6, self._n_draws)
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file, atomically. `reverie.load` opens it.
@@ -57,8 +68,6 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
 
 class Encoded(Estimator):
     """An estimator that takes its data through a form and an encoding."""
-
-    _own_seed: int
 
     def _adopt_form(self, form: Form, encoding: Encoding) -> None:
         self._form, self._encoding, self._n_draws = form, encoding, 0
@@ -75,13 +84,6 @@ class Encoded(Estimator):
         rows = self._form.rows(X, without)
         self._encoding.check(rows)
         return rows
-
-    def _seed(self, random_state: Any = None) -> Seed:
-        """From the argument, or else the next in the estimator's own series."""
-        if random_state is not None:
-            return (draw_seed(random_state),)
-        self._n_draws += 1
-        return (self._own_seed, 6, self._n_draws)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -145,6 +147,16 @@ def unnested(descriptions: list[Description], arrays: Arrays) -> list[Any]:
 def under(arrays: Arrays, prefix: str) -> Arrays:
     """The arrays whose names begin so, by the rest of their names."""
     return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def named(prefix: str, tree: Any) -> Arrays:
+    """The arrays of a module, by their paths within it."""
+    leaves = jax.tree.leaves_with_path(tree)
+    return {
+        f"{prefix}/{jax.tree_util.keystr(path, simple=True, separator='/')}": np.asarray(leaf)
+        for path, leaf in leaves
+        if np.ndim(leaf)
+    }
 
 
 def _parameter(value: Any) -> Any:

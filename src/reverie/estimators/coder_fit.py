@@ -1,19 +1,17 @@
 """Training an autoencoder: one job, and the runs that it is made of."""
 
-import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import equinox as eqx
-import jax
 import numpy as np
 
 from reverie.arrays import Array
 from reverie.encoding.rows import Rows
 from reverie.estimators.blocks import map_blocks
+from reverie.estimators.descent import Descent, by_batch
 from reverie.estimators.layers import least_squares
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
@@ -24,9 +22,6 @@ from reverie.models.autoencoder import Autoencoder
 from reverie.models.network import Layer
 from reverie.training.batches import Batches, Indices
 from reverie.training.descent import AbstractLoss
-from reverie.training.history import History
-from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
-from reverie.training.loop import Run
 
 _WORK = 3e12  # the most rows in a run of automatic length, times the number of weights
 _SURVEY_CELLS = 1 << 25
@@ -124,27 +119,14 @@ class Job:
         if not n_rows:
             return model
 
-        def losses(state: LearnerState, values: np.ndarray) -> np.ndarray:
-            shape = (-(-len(values) // batches.batch_size), batches.batch_size, values.shape[1])
-            parts = (
-                _losses(loss, key_from(seed), state.model, e) for e in np.resize(values, shape)
-            )
-            return np.concatenate(list(parts), dtype=np.float64)[: len(values)]
-
-        lesson = Lesson(batches, losses)
+        lesson = Lesson(batches, by_batch(partial(_losses, loss, key_from(seed)), batches))
         if final and self.others is not None:
             lesson.validate(self.batches(rows=self.others))
         elif final and n_iter == "auto":
             lesson.hold_out(np.zeros((batches.n_rows, 1)), self.families, np.empty(0, np.int64))
-        learner = GradientLearner(loss, OPTIMIZERS["adam"])
-        rate = unless_auto(self.estimator.learning_rate, rate)
-        run = Run(learner, learner.init(model, None), lesson.batches, seed, n_rows, rate)
-        run.deadline = time.monotonic() + (self.clock.seconds(share) or math.inf)
-        run.least_seconds = (self.estimator.max_time or 0) * share / 3
-        with History("Training", bool(self.estimator.verbose)) as history:
-            lesson.teach(run, history, stop_early=n_iter == "auto")
-        self.history = history.arrays()
-        return jax.device_get(run.state.model)
+        descent = Descent(self.estimator, self.clock, seed, rate, n_rows, n_iter == "auto", share)
+        model, self.history = descent.run(model, loss, lesson)
+        return model
 
 
 def filled_states(units: Any, values: np.ndarray) -> np.ndarray:

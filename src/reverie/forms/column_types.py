@@ -18,7 +18,7 @@ _SYNONYMS = {"bernoulli": "binary", "spin": "binary", "gaussian": "real", "count
 _MOST_LABELS = 256
 _FEW = 24
 _PERSON = r"patient|subject|participant|customer|client|person|user|member|student|employee|account"
-# These read a column's name as lower-case words with spaces between.
+# These read a column's name as `title_of` gives it.
 _ID = re.compile(r"(^| )(id|uuid|guid|barcode)$|^id ")
 _PERSONAL = re.compile(
     rf"(^| )(ssn|mrn|e ?mail|(tele)?phone)( |$)|^((first|last|full|sur) ?)?name$"
@@ -54,7 +54,7 @@ def described(name: Any, cells: pd.Series, dtype: str, wanted: Any = "auto") -> 
         numeric = ~np.isnan(numbers)
         # A few words among many numbers are mistakes, which `Column.numbers` reports.
         mostly = numeric.sum() > _FEW and (~numeric).sum() <= max(5, len(values) / 50)
-        title = " ".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", str(name))).lower()
+        title = title_of(name)
         if (numeric.all() or mostly) and not listed and not _are_codes(values[~numeric]):
             kind = _number_type(title, numbers[numeric], counts[numeric])
         else:
@@ -67,6 +67,11 @@ def described(name: Any, cells: pd.Series, dtype: str, wanted: Any = "auto") -> 
     if wanted != "auto":
         _check_numbers(column, numbers)
     return column
+
+
+def title_of(name: Any) -> str:
+    """A column's name as lower-case words with spaces between."""
+    return " ".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", str(name))).lower()
 
 
 def _with_categories(column: Column, cells: pd.Series) -> Column:

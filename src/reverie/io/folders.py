@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from reverie.io import kinds
 from reverie.io.documents import Documents
 from reverie.io.images import SUFFIXES, THUMBNAIL, Thumbnails, read_image, resized
 
@@ -52,6 +53,13 @@ def gather(folder: Path, shape: tuple[int, ...] = THUMBNAIL) -> Thumbnails | Doc
         some = ", ".join(garbled[:10]) + ", ..." * (len(garbled) > 10)
         warnings.warn(f"Letters that are not UTF-8 are lost from {some}.", stacklevel=2)
     return Thumbnails.of(items) if pictorial else Documents(items.values(), items)
+
+
+def files_of(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
+    """The files of some kinds, unless they are strays among many others."""
+    names = _names(folder)
+    found = [name for name in names if kinds.suffix(name) in suffixes]
+    return found if 5 * len(found) >= len(names) else []
 
 
 def thumbnail(path: Path, name: str, shape: tuple[int, ...]) -> np.ndarray:

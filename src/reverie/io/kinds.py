@@ -21,6 +21,7 @@ HDF5 = (".h5", ".hdf5")
 CONTAINERS = (".npz", ".mat", *HDF5)
 ARRAYS = (".npy", *CONTAINERS)
 FASTA = (".fasta", ".fa", ".fas", ".faa", ".fna", ".afa", ".a2m", ".a3m")
+BVH = (".bvh",)
 HAPLOTYPES = (".hapt", ".hap", ".haps")
 
 _CODECS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
@@ -97,6 +98,8 @@ def naming(action: str, path: PathLike | None) -> Iterator[None]:
     except UnicodeDecodeError:
         raise ValueError(f"{start}: it is not UTF-8 text; save it as such.") from None
     except _FAULTS as error:
+        if str(error).startswith(f"Cannot {action} "):  # of a file in a folder
+            raise
         raise ValueError(f"{start}: {str(error).strip().rstrip('.')}.") from error
     except OSError as error:
         if str(error).startswith(start):

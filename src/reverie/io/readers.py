@@ -1,6 +1,7 @@
 """Reading data files by their kind."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,20 +11,20 @@ from reverie.io import kinds
 from reverie.io.atomic import PathLike
 from reverie.io.containers import read_container
 from reverie.io.fasta import read_fasta
-from reverie.io.folders import gather, read_folder
+from reverie.io.folders import files_of, gather, read_folder
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _NO_KEY = "only a workbook, .npz, .mat or HDF5 file has parts to choose by key"
 
 
 def read(path: PathLike, *, key: str | None = None, to_search: bool = False) -> Any:
-    """Read a table, an array, an alignment, or a folder of images or of text files.
+    """Read a table, an array, an alignment, motion capture, or a folder of clips, images or texts.
 
     Parameters
     ----------
     path : str or path
         A folder, or a file whose suffix tells its kind: CSV or TSV, Excel, Parquet, ``.npy``,
-        ``.npz``, ``.mat``, HDF5, IDX, FASTA or A2M, or haplotypes. It may be compressed.
+        ``.npz``, ``.mat``, HDF5, IDX, FASTA or A2M, haplotypes, or BVH. It may be compressed.
     key : str, optional
         Which sheet of a workbook, or which array of a file that holds several.
     to_search : bool
@@ -32,7 +33,7 @@ def read(path: PathLike, *, key: str | None = None, to_search: bool = False) -> 
 
     Returns
     -------
-    numpy.ndarray, pandas.DataFrame, sparse matrix, Alignment or Documents
+    numpy.ndarray, pandas.DataFrame, sparse matrix, Alignment, Documents, Motion or list of Motion
         A table with a header or any words is a frame. A ``.npy`` file is memory-mapped.
     """
     path = Path(path)
@@ -40,12 +41,18 @@ def read(path: PathLike, *, key: str | None = None, to_search: bool = False) -> 
         if path.is_dir():
             if key is not None:
                 raise ValueError(_NO_KEY)
+            if not to_search and (clips := files_of(path, kinds.BVH)):
+                return [replace(read(path / name), name=name) for name in clips]
             return gather(path) if to_search else read_folder(path)
         with kinds.reading(path) as (stream, suffix):
             if key is not None and suffix not in kinds.CONTAINERS + kinds.WORKBOOKS:
                 raise ValueError(_NO_KEY)
             if suffix == ".npy":
                 return _read_npy(stream, None if kinds.compression(path) else path)
+            if suffix in kinds.BVH:
+                from reverie.io.bvh import read_bvh  # SciPy's rotations are slow to import
+
+                return read_bvh(stream.read(), path.name)
             return _read_stream(stream, suffix, key)
 
 
@@ -86,7 +93,7 @@ def _read_idx(stream: IO[bytes]) -> np.ndarray:
     if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _IDX_TYPES:
         raise ValueError(
             "it is not IDX, and its name does not end in .csv, .tsv, .txt, .xlsx, .parquet, "
-            ".npy, .npz, .mat, .h5, .fasta, .a2m or .hapt"
+            ".npy, .npz, .mat, .h5, .fasta, .a2m, .hapt or .bvh"
         )
     dtype = np.dtype(_IDX_TYPES[magic[2]])
     shape = np.frombuffer(stream.read(4 * magic[3]), ">u4").tolist()

@@ -29,7 +29,7 @@ def check_output(path: PathLike | None, suffixes: tuple[str, ...] | None = SUFFI
         if suffixes and suffix not in suffixes:
             shown = [known for known in suffixes if known in _CHIEF or known not in SUFFIXES]
             raise ValueError(f"its name must end in {' or '.join(shown or suffixes)}")
-        if suffixes and kinds.compression(path) and suffix not in _TEXT:
+        if suffixes and kinds.compression(path) and suffix not in _TEXT + kinds.BVH:
             raise ValueError(f"only text is compressed; leave out {kinds.compression(path)}")
     if suffixes and suffix in kinds.HDF5:
         require("h5py", "hdf5")
@@ -57,10 +57,16 @@ def check_kind(path: PathLike | None, data: Any, n_rows: int | None = None) -> N
 
 
 def write(path: PathLike | None, data: Any) -> None:
-    """Write an array, a sparse matrix, a frame, an alignment or texts, atomically.
+    """Write an array, a sparse matrix, a frame, an alignment, texts or motion, atomically.
 
-    With no path it goes to standard output, as FASTA if it is an alignment and else as CSV.
+    With no path it goes to standard output, as CSV unless it is an alignment or motion.
     """
+    if hasattr(data, "joints") and not kinds.is_frame(data):
+        from reverie.io.bvh import write_bvh
+
+        check_output(path, kinds.BVH)
+        with kinds.naming("write", path), kinds.writing(path) as stream:
+            return write_bvh(stream, data)
     check_output(path)
     data = _familiar(data)
     check_kind(path, data)
@@ -74,6 +80,7 @@ def write(path: PathLike | None, data: Any) -> None:
             write_container(stream, suffix, data if _is_sparse(data) else _array(data))
         else:
             _write_table(stream, suffix, _frame(data))
+    return None
 
 
 def _familiar(data: Any) -> Any:

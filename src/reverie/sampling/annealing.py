@@ -78,6 +78,6 @@ def _anneal(
         after = path.at(betas[index + 1])
         return kernel.step(jax.random.fold_in(key, span[0] + index), after, chains), gain
 
-    start = Chains.at(path.model, hidden), jnp.zeros(len(hidden), jnp.float32)
+    start = Chains.at(path.model, hidden), jnp.zeros(hidden.shape[:-1], jnp.float32)
     chains, gain = jax.lax.fori_loop(jnp.int32(0), span[1], step, start)
     return chains.hidden, gain

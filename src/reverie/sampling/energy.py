@@ -50,6 +50,33 @@ class Dense(AbstractCoupling):
         )
 
 
+class Factored(AbstractCoupling):
+    """The weights ``hidden.T @ diag(gates) @ visible``, never formed. Rows have their own gates."""
+
+    visible: Float[Array, "factors visible"]
+    hidden: Float[Array, "factors hidden"]
+    gates: Float[Array, "*batch factors"]
+
+    def up(self, visible: State) -> Field:
+        return Dense(self.hidden).down(self.gates * Dense(self.visible).up(visible))
+
+    def down(self, hidden: State) -> Field:
+        return Dense(self.visible).down(self.gates * Dense(self.hidden).up(hidden))
+
+
+class Scaled(AbstractCoupling):
+    """A coupling that sees each visible unit times a gain. Rows have their own gains."""
+
+    coupling: AbstractCoupling
+    gains: Float[Array, "*batch visible"]
+
+    def up(self, visible: State) -> Field:
+        return self.coupling.up(self.gains * visible)
+
+    def down(self, hidden: State) -> Field:
+        return self.gains * self.coupling.down(hidden)
+
+
 class BlockEnergy(eqx.Module, Generic[Units]):
     """``E(v, h) = visible.energy(v) + hidden.energy(h) - h . coupling.up(v)``.
 

@@ -42,7 +42,7 @@ class AbstractPath(eqx.Module):
     def base_sample(self, key: Key, n_chains: int) -> State:
         """Exact hidden states at ``beta = 0``."""
         bias = self.base_hidden.bias
-        return self.base_hidden.sample(key, jnp.zeros((n_chains, len(bias)), bias.dtype))
+        return self.base_hidden.sample(key, jnp.zeros((n_chains, *bias.shape), bias.dtype))
 
 
 class Path(AbstractPath):
@@ -71,7 +71,8 @@ class Path(AbstractPath):
     @eqx.filter_jit
     def base_log_partition(self) -> Array:
         layers = (self.base_visible, self.base_hidden)
-        return jnp.stack([each.log_normalizer(jnp.zeros_like(each.bias)) for each in layers]).sum()
+        visible, hidden = (each.log_normalizer(jnp.zeros_like(each.bias)) for each in layers)
+        return visible + hidden
 
 
 class PairwisePath(AbstractPath):
