@@ -5,18 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reverie import plot
-    from reverie.estimators.crbm import ConditionalRBM
-    from reverie.estimators.factored_crbm import FactoredConditionalRBM
-    from reverie.estimators.gated import GatedRBM
-    from reverie.io.motion import Motion
-    from reverie.forms.motion import MotionFeatures
+    from reverie.applications.dots import moving_dots, rotated_dots, shifted_dots
     from reverie.applications.perceiver import MotionPerceiver
-    from reverie.applications.dots import shifted_dots
-    from reverie.applications.dots import rotated_dots
-    from reverie.applications.dots import moving_dots
     from reverie.applications.sequences import contact_scores, mutation_effects
     from reverie.estimators.base import load
     from reverie.estimators.boltzmann import BoltzmannMachine
+    from reverie.estimators.crbm import ConditionalRBM
     from reverie.estimators.dbm import DBM
     from reverie.estimators.dbm_classifier import DBMClassifier
     from reverie.estimators.dbn import DBN
@@ -24,13 +18,17 @@ if TYPE_CHECKING:
     from reverie.estimators.dbn_regressor import DBNRegressor
     from reverie.estimators.deep_autoencoder import DeepAutoencoder
     from reverie.estimators.denoising import DenoisingAutoencoder
+    from reverie.estimators.factored_crbm import FactoredConditionalRBM
+    from reverie.estimators.gated import GatedRBM
     from reverie.estimators.hash_index import HashIndex
     from reverie.estimators.hasher import SemanticHasher
     from reverie.estimators.hopfield import HopfieldNetwork
     from reverie.estimators.psd import PredictiveSparseDecomposition
     from reverie.estimators.rbm import RBM, BernoulliRBM
     from reverie.estimators.sparse_autoencoder import SparseAutoencoder
+    from reverie.forms.motion import MotionFeatures
     from reverie.io.alignment import Alignment
+    from reverie.io.motion import Motion
     from reverie.io.readers import read
     from reverie.io.writers import write
 
@@ -42,30 +40,30 @@ __all__ = [
     "Alignment",
     "BernoulliRBM",
     "BoltzmannMachine",
+    "ConditionalRBM",
     "DBMClassifier",
     "DBNClassifier",
     "DBNRegressor",
     "DeepAutoencoder",
     "DenoisingAutoencoder",
-    "HashIndex",
-    "HopfieldNetwork",
-    "PredictiveSparseDecomposition",
-    "SemanticHasher",
-    "SparseAutoencoder",
-    "ConditionalRBM",
     "FactoredConditionalRBM",
     "GatedRBM",
+    "HashIndex",
+    "HopfieldNetwork",
     "Motion",
     "MotionFeatures",
     "MotionPerceiver",
-    "shifted_dots",
-    "rotated_dots",
-    "moving_dots",
+    "PredictiveSparseDecomposition",
+    "SemanticHasher",
+    "SparseAutoencoder",
     "contact_scores",
     "load",
+    "moving_dots",
     "mutation_effects",
     "plot",
     "read",
+    "rotated_dots",
+    "shifted_dots",
     "write",
 ]
 

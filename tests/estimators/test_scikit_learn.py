@@ -31,7 +31,7 @@ def test_a_script_for_scikit_learn_s_rbm_does_as_well_with_only_its_import_chang
 
     def script(BernoulliRBM):
         rbm = BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0)
-        pipeline = make_pipeline(MinMaxScaler(), rbm, LogisticRegression(C=100, max_iter=2000))
+        pipeline = make_pipeline(MinMaxScaler(), rbm, LogisticRegression(alpha=0.01, max_iter=2000))
         pipeline.fit(X[:1000], y[:1000])
         assert pipeline[0].transform(X[1000:]).max() > 1
         assert rbm.components_.shape == (100, 64)

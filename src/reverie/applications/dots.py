@@ -35,7 +35,11 @@ def shifted_dots(
 
 
 def rotated_dots(
-    n_pairs: int, size: int = 13, max_angle: float = 180, density: float = 0.1, random_state: Any = None
+    n_pairs: int,
+    size: int = 13,
+    max_angle: float = 180,
+    density: float = 0.1,
+    random_state: Any = None,
 ) -> Pairs:
     """Binary dots that turn about the centre. ``change`` holds degrees, anticlockwise."""
     rng = _checked(random_state, n_pairs, size, density)
@@ -51,7 +55,11 @@ def rotated_dots(
 
 
 def moving_dots(
-    directions: ArrayLike, size: int = 13, speed: float = 2, density: float = 0.1, random_state: Any = None
+    directions: ArrayLike,
+    size: int = 13,
+    speed: float = 2,
+    density: float = 0.1,
+    random_state: Any = None,
 ) -> Pairs:
     """Soft dots that move by ``speed`` pixels, in degrees anticlockwise from the right.
 

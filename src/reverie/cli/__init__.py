@@ -23,7 +23,9 @@ _COMMANDS = {
     "predict": ("predict", "Predict a model's targets, or a discrete column from the others."),
     "suspects": ("predict", "List the rows whose labels are probably wrong."),
     "recall": ("apply", "Recall a Hopfield network's patterns from probes."),
-    "sample": ("draw", "Draw new rows from a model."),
+    "sample": ("draw", "Draw new rows, or a new sequence, from a model."),
+    "forecast": ("series", "Forecast the frames that follow a sequence, with intervals."),
+    "analogy": ("pairs", "Change images in the way that a pair of images changed."),
     "report": ("draw", "Write an HTML page about a model."),
     "index": ("search", "Learn codes for a folder of texts or of images, and index them."),
     "search": ("search", "List the items of an index that are most like a query."),
@@ -75,10 +77,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _fit_command(arguments: list[str]) -> Any:
     """Its options are those of the model that the arguments name."""
     from reverie.cli.fit import fit_command
+    from reverie.cli.options import usual_model
 
     peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     peek.add_argument("--model", nargs="?")
-    return fit_command(peek.parse_known_args(arguments)[0].model or "rbm")
+    found, others = peek.parse_known_args(arguments[1:])
+    return fit_command(found.model or usual_model(*others))
 
 
 def _tell(level: str, message: object) -> None:

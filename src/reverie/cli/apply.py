@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from reverie.cli import pairs, series
 from reverie.cli.common import (
     DataFile,
     Key,
@@ -17,6 +18,8 @@ from reverie.cli.common import (
     read,
 )
 from reverie.cli.labels import LabelFile, targets_for
+from reverie.cli.pairs import After, second_images
+from reverie.cli.series import Style, is_series
 from reverie.encoding.rows import blaming
 from reverie.io import kinds
 from reverie.io.writers import check_kind, write
@@ -30,6 +33,8 @@ def transform(
     output: Output = None,
     key: Key = None,
     layer: int | None = None,
+    after: After = None,
+    style: Style = None,
 ) -> None:
     """Compute each row's features.
 
@@ -39,11 +44,13 @@ def transform(
         Which hidden layer of a stack, from 0. By default the top.
     """
     estimator, table = opened(model, data, output, key)
+    seconds = second_images(estimator, after, output)
+    compute = method(estimator, "transform" if layer is None else "layer_features", layer=layer)
     with blaming(data):
-        features = method(
-            estimator, "transform" if layer is None else "layer_features", layer=layer
-        )(table)
-    if hasattr(estimator, "recall"):
+        if is_series(estimator, style):
+            return series.transform(estimator, table, style, output)
+        features = compute(table, *seconds)
+    if hasattr(estimator, "recall") or seconds:
         return write(output, features)
     names = (f"{type(estimator).__name__.lower()}{at}" for at in range(features.shape[1]))
     columns = dict(zip(names, features.T, strict=True))
@@ -61,6 +68,8 @@ def score(
     false_alarm_rate: float = 0.01,
     perplexity: bool = False,
     labels: LabelFile = None,
+    after: After = None,
+    style: Style = None,
 ) -> None:
     """Print the mean log-likelihood of the rows in nats, and write each row's to the output.
 
@@ -78,6 +87,14 @@ def score(
         For word counts, print only the perplexity by document completion, which is much quicker.
     """
     estimator, table = opened(model, data, output, key)
+    seconds = second_images(estimator, after, output)
+    if is_series(estimator, style) or seconds:
+        if ordinary or perplexity or labels:
+            raise ValueError("This model takes no --ordinary, --perplexity or --labels.")
+        with blaming(data):
+            if seconds:
+                return pairs.score(estimator, table, *seconds, output=output)
+            return series.score(estimator, table, style, output)
     if hasattr(estimator, "predict"):
         if output or ordinary or perplexity:
             raise ValueError("The score of predictions is one number; `predict` gives each row's.")
@@ -124,6 +141,7 @@ def impute(
     output: Output = None,
     key: Key = None,
     n_draws: int | None = None,
+    style: Style = None,
     seed: int | None = None,
 ) -> None:
     """Fill the missing cells, and leave all others as they are.
@@ -139,6 +157,8 @@ def impute(
     from reverie.io.gaps import write_filled
 
     estimator, table = opened(model, data, output, key)
+    if is_series(estimator, style) and (data.is_dir() or kinds.suffix(data) in kinds.BVH):
+        raise ValueError(f"Give one table or array to fill, and not {data}.")
     if data.is_dir():
         raise ValueError(f"{data} is a folder of images or texts, which have no missing cells.")
     check_kind(output, table)
@@ -148,7 +168,8 @@ def impute(
     for each in outputs:
         prepare(each, model, data, suffixes=None)
     random_state = None if n_draws is None else np.random.RandomState(seed)
-    fill = method(estimator, "impute", n_draws=n_draws, random_state=random_state)
+    styles = style and series.style_named(estimator, style)
+    fill = method(estimator, "impute", n_draws=n_draws, random_state=random_state, styles=styles)
     with blaming(data):
         filled = fill(table)
     for each, copy in zip(outputs, [filled] if n_draws is None else filled, strict=True):

@@ -13,14 +13,18 @@ import platformdirs
 from cyclopts import Parameter
 
 import reverie
+from reverie.encoding.rows import blaming
 from reverie.io import kinds
-from reverie.io.folders import gather
+from reverie.io.folders import files_of, gather
 from reverie.io.images import THUMBNAIL
 from reverie.io.writers import SUFFIXES, check_output
 
 ModelFile = Annotated[Path, Parameter(help="A model file, written by fit.")]
 DataFile = Annotated[
-    Path, Parameter(help="A table, an array, an alignment, or a folder of images or of texts.")
+    Path,
+    Parameter(
+        help="A table, an array, an alignment, BVH, or a folder of images, texts or sequences."
+    ),
 ]
 Key = Annotated[str | None, Parameter(help="Which sheet or array to read, if there are several.")]
 Output = Annotated[
@@ -28,6 +32,8 @@ Output = Annotated[
     Parameter(alias="-o", help="A file such as .csv, .xlsx or .npy. By default, standard output."),
 ]
 Pairs = Annotated[list[str] | None, Parameter(negative="", consume_multiple=False)]
+
+_PAPERS = ("readme", "license", "licence")
 
 
 def cache_compiled_code() -> None:
@@ -63,11 +69,35 @@ def read(path: Path, key: str | None = None) -> Any:
 
 def read_items(path: Path, key: str | None, estimator: Any) -> Any:
     """Data for a model. A hasher takes whatever it can of a folder."""
+    if hasattr(estimator, "forecast"):
+        return _read_sequences(path, key)
     hasher = getattr(estimator, "hasher_", estimator)
     if not (path.is_dir() and hasattr(hasher, "n_bits") and key is None):
-        return read(path, key)
+        data = read(path, key)
+        if hasattr(data[0] if isinstance(data, list) else data, "posed"):
+            raise ValueError(f"{path} holds motion capture, which needs a crbm or factored-crbm.")
+        return data
     with kinds.naming("read", path):
         return gather(path, getattr(hasher, "_image_shape", None) or THUMBNAIL)
+
+
+def _read_sequences(path: Path, key: str | None) -> Any:
+    """Each file of a folder is a sequence."""
+    if not path.is_dir() or files_of(path, kinds.BVH):
+        return read(path, key)
+    import pandas as pd
+
+    if not (
+        names := files_of(path, (*kinds.DELIMITED, *kinds.WORKBOOKS, *kinds.PARQUET, *kinds.ARRAYS))
+    ):
+        raise ValueError(f"{path} is not a folder of BVH files, of tables or of arrays.")
+    tables = []
+    for name in (name for name in names if not Path(name).stem.lower().startswith(_PAPERS)):
+        found = read(path / name, key)
+        with blaming(path / name):
+            tables.append(found if kinds.is_frame(found) else pd.DataFrame(found))
+        tables[-1].attrs["file"] = name
+    return tables
 
 
 def opened(model: Path, data: Path, output: Path | None, key: str | None) -> tuple[Any, Any]:

@@ -2,13 +2,18 @@
 
 import inspect
 import re
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import docstring_parser
 from cyclopts import Parameter
 
 import reverie
+from reverie.io import kinds
+from reverie.io.folders import files_of
 
 MODELS = {
     "rbm": "RBM",
@@ -24,8 +29,21 @@ MODELS = {
     "sparse-autoencoder": "SparseAutoencoder",
     "psd": "PredictiveSparseDecomposition",
     "hasher": "SemanticHasher",
+    "gated-rbm": "GatedRBM",
+    "motion-perceiver": "MotionPerceiver",
+    "crbm": "ConditionalRBM",
+    "factored-crbm": "FactoredConditionalRBM",
 }
 _OWN_OPTIONS = ("random_state", "verbose")
+
+
+def usual_model(*paths: str | Path) -> str:
+    """For data in any of these places, if the user names none."""
+    for path in map(Path, paths):
+        with suppress(OSError), warnings.catch_warnings(action="ignore"):
+            if kinds.suffix(path) in kinds.BVH or (path.is_dir() and files_of(path, kinds.BVH)):
+                return "factored-crbm"
+    return "rbm"
 
 
 def estimator_named(typed: str) -> Any:
@@ -44,16 +62,16 @@ def options_of(estimator: type) -> list[inspect.Parameter]:
     }
     options = []
     for name, parameter in inspect.signature(estimator).parameters.items():
-        kinds, group = parameter.annotation, f"Options of {estimator.__name__}"
+        types, group = parameter.annotation, f"Options of {estimator.__name__}"
         shown: Any = {"help": helps[name], "group": group, "show_default": False, "negative": ""}
-        if tuple[int, ...] in get_args(kinds):
-            kinds = str
+        if tuple[int, ...] in get_args(types):
+            types = str
             shown |= {"converter": _sizes, "help": f"{helps[name]} Write them as 500,250."}
-        elif get_origin(kinds) is Union:
+        elif get_origin(types) is Union:
             plain = (int, float, str, type(None))
-            kinds = Union[*(k for k in get_args(kinds) if k in plain or get_origin(k) is Literal)]
+            types = Union[*(k for k in get_args(types) if k in plain or get_origin(k) is Literal)]
         if name not in _OWN_OPTIONS:
-            annotation = Annotated[kinds, Parameter(**shown)]  # type: ignore[valid-type]
+            annotation = Annotated[types, Parameter(**shown)]  # type: ignore[valid-type]
             options.append(parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=annotation))
     return options
 

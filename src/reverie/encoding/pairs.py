@@ -9,7 +9,8 @@ from reverie.encoding.channels import check_two_values, two_values
 from reverie.encoding.rows import Rows
 
 _MOST_SURVEYED = 20_000
-K = dict(floor=0.05, contrast=0.1)
+_FLOOR = 0.05  # of the mean variance
+_LEAST_CONTRAST = 0.1  # as a variance
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Pixels:
     @classmethod
     def of(cls, before: Rows, after: Rows, visible: str) -> Self:
         some = np.vstack([each.some(_MOST_SURVEYED)[:] for each in (before, after)], dtype=float)
-        pair = two_values(Rows(some), visible) if len(some) else None
+        pair = two_values(Rows(some), visible)
         if pair and all(e.all(lambda x: (x == pair[0]) | (x == pair[1])) for e in (before, after)):
             return cls(np.full(some.shape[1], float(pair[0])), np.array(pair, float))
         if visible == "bernoulli":
@@ -39,7 +40,7 @@ class Pixels:
             raise ValueError("The images are all the same.")
         variances = variances.clip(0)
         # The floor keeps faint detail, which is mostly noise, from being blown up.
-        floored = variances + K["floor"] * variances.mean()
+        floored = variances + _FLOOR * variances.mean()
         floored *= (variances / floored).mean()
         return cls(centre, None, *(axes * floored**power @ axes.T for power in (-0.5, 0.5)))
 
@@ -56,7 +57,7 @@ class Pixels:
             contrast = np.full((len(before), 1), np.ptp(self.levels))
         else:
             images = [each @ self.whitener for each in images]
-            contrast = np.sqrt(np.square(images[0]).mean(1, keepdims=True) + K["contrast"])
+            contrast = np.sqrt(np.square(images[0]).mean(1, keepdims=True) + _LEAST_CONTRAST)
         return np.hstack([each / contrast for each in images], dtype=np.float32), contrast
 
     def decode(self, values: np.ndarray, contrast: np.ndarray) -> np.ndarray:

@@ -87,7 +87,9 @@ class Autoregression:
 
         def scatter(ridge: float) -> np.ndarray:
             misses = [each.residual(ridge) for each in others]
-            return sum(miss @ own @ miss.T for miss, own in zip(misses, grams, strict=True)) / n_rows
+            return (
+                sum(miss @ own @ miss.T for miss, own in zip(misses, grams, strict=True)) / n_rows
+            )
 
         errors = sum(each.errors(own) for each, own in zip(others, grams, strict=True)) / n_rows
         ridge = _RIDGES[np.log(np.maximum(errors, least_variance)).sum(1).argmin()]
@@ -124,7 +126,10 @@ class _Regression:
         self._mean = gram[-1, :-1] / n_rows
         covariance = gram[:-1, :-1] / n_rows - np.outer(self._mean, self._mean)
         variances, self._axes = np.linalg.eigh(covariance[:size, :size])
-        self._variances, self._slopes = np.maximum(variances, 0), covariance[size:, :size] @ self._axes
+        self._variances, self._slopes = (
+            np.maximum(variances, 0),
+            covariance[size:, :size] @ self._axes,
+        )
 
     def residual(self, ridge: float) -> np.ndarray:
         """The matrix that takes a window, with a one after it, to the error of its prediction."""
@@ -149,7 +154,7 @@ def _stable(predictor: np.ndarray) -> np.ndarray:
     if size <= _MOST_EXACT_ROOTS:
         largest = abs(scipy.linalg.eigvals(companion)).max()
     else:  # the growth of a vector over 2,000 steps
-        state, growth = np.random.default_rng(0).standard_normal(size), []
+        state, growth = np.random.default_rng(0).standard_normal((size,)), []
         for _ in range(4000):
             state = np.r_[state[n_channels:], predictor @ state]
             growth.append(np.linalg.norm(state) + 1e-300)

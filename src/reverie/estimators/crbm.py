@@ -57,7 +57,10 @@ class ConditionalRBM(SeriesEstimator):
         Pairs of epoch and value for the first layer, among them "training_loss".
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {**SERIES_CONSTRAINTS, "n_layers": [COUNT]}
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SERIES_CONSTRAINTS,
+        "n_layers": [COUNT],
+    }
 
     def __init__(
         self,

@@ -62,7 +62,10 @@ class FactoredConditionalRBM(SeriesEstimator):
     styles_ : list
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {**SERIES_CONSTRAINTS, "n_factors": [COUNT, AUTO]}
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SERIES_CONSTRAINTS,
+        "n_factors": [COUNT, AUTO],
+    }
 
     def __init__(
         self,
@@ -115,7 +118,9 @@ class FactoredConditionalRBM(SeriesEstimator):
         styles = [styles[piece.item] for piece in pieces] if len(styles) == len(names) else styles
         if len(known := distinct(styles)) > MAX_STYLES:
             raise ValueError(f"There are {len(known):,} styles, and the limit is {MAX_STYLES:,}.")
-        return self._fit(form, pieces, known, schedule(styles, known, len(pieces), "sequences"), clock)
+        return self._fit(
+            form, pieces, known, schedule(styles, known, len(pieces), "sequences"), clock
+        )
 
     @property
     def styles_(self) -> list[Any]:

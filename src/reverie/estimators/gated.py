@@ -139,24 +139,31 @@ class GatedRBM(Estimator):
 
         One pair may serve for all of them.
         """
-        pairs, (values, contrast) = self._encoded(before=before, after=after)[0], self._encoded(new=new)
+        pairs, (values, contrast) = (
+            self._encoded(before=before, after=after)[0],
+            self._encoded(new=new),
+        )
         if len(pairs) not in (1, len(values)):
             raise ValueError(f"There are {len(pairs):,} pairs for {len(values):,} new images.")
         pairs = np.broadcast_to(pairs, (len(values), pairs.shape[1]))
         means = self._apply(Gated.analogy, np.hstack([pairs, values]))
         return self._pixels.decode(means, contrast).reshape(np.shape(new))
 
-    def sample(self, before: Any, *, n_steps: int = 200, random_state: RandomState = None) -> np.ndarray:
+    def sample(
+        self, before: Any, *, n_steps: int = 200, random_state: RandomState = None
+    ) -> np.ndarray:
         """An image to follow each of these, after so many Gibbs sweeps."""
         check_count(n_steps, "n_steps", 1)
         values, contrast = self._encoded(before=before)
         states = self._apply(_drawn, values, np.int32([n_steps]), seed=self._seed(random_state))
         return self._pixels.decode(states, contrast).reshape(np.shape(before))
 
-    def score_samples(self, before: Any, after: Any, *, n_temperatures: int | None = None) -> NDArray[np.float64]:
+    def score_samples(
+        self, before: Any, after: Any, *, n_temperatures: int | None = None
+    ) -> NDArray[np.float64]:
         """The log-likelihood of each second image given the first, in nats and the data's units.
 
-        It is exact with at most 12 mapping units. Otherwise it comes from reverse AIS, and errs low.
+        It is exact with at most 12 mapping units. Otherwise it is by reverse AIS, and errs low.
         """
         check_count(n_temperatures, "n_temperatures", 1)
         (values, contrast), seed = self._encoded(before=before, after=after), (self._own_seed, 42)
@@ -168,12 +175,12 @@ class GatedRBM(Estimator):
         return float(self.score_samples(before, after).mean())
 
     def flow(self, before: Any, after: Any) -> np.ndarray:
-        """Where each pair's change sends each pixel: (n_pairs, height, width, 2), down and right."""
+        """Where each change sends each pixel: (n_pairs, height, width, 2), down and right."""
         values = self._encoded(before=before, after=after)[0]
         side = math.isqrt(self.n_features_in_)
         shape = (side, side) if self.image_shape_ == (side**2,) else (*self.image_shape_, 1)[:2]
         shape = shape if len(self.image_shape_) > 1 or shape == (side, side) else shape[::-1]
-        options = {"width": self.n_features_in_**2, "short_cut": False, "dtype": np.int64}
+        options: Any = {"width": self.n_features_in_**2, "short_cut": False, "dtype": np.int64}
         targets = map_blocks(Gated.targets, self._model, Rows(values), math.prod(shape), **options)
         ends = np.stack(np.unravel_index(targets, shape), axis=-1).reshape(-1, *shape, 2)
         return ends - np.indices(shape).transpose(1, 2, 0)
@@ -195,7 +202,9 @@ class GatedRBM(Estimator):
             with blaming(name):
                 flat = rows.n_columns == self.n_features_in_ and 1 in (len(shape), len(rows.shape))
                 if not (flat or rows.shape == shape):
-                    raise ValueError(f"The images have shape {rows.shape}, and the model's {shape}.")
+                    raise ValueError(
+                        f"The images have shape {rows.shape}, and the model's {shape}."
+                    )
                 self._pixels.check(rows)
         return encoded(self._pixels, *found.values())
 
@@ -211,7 +220,11 @@ class GatedRBM(Estimator):
     def _export(self) -> tuple[Description, Arrays]:
         parts = {"model": self._model, "pixels": vars(self._pixels), "history": self.history_}
         arrays = {name: each for part in parts.items() for name, each in named(*part).items()}
-        return {"shape": self.image_shape_, "seed": self._own_seed, "n_draws": self._n_draws}, arrays
+        return {
+            "shape": self.image_shape_,
+            "seed": self._own_seed,
+            "n_draws": self._n_draws,
+        }, arrays
 
     def _import(self, state: Description, arrays: Arrays) -> None:
         own: Any = dict.fromkeys(each.name for each in fields(Gated)) | under(arrays, "model/")

@@ -36,7 +36,11 @@ from reverie.forms.styles import schedule
 from reverie.io.model_file import Arrays, Description
 
 CONDITIONAL_CONSTRAINTS: dict[str, list[Any]] = {
-    **{n: e for n, e in SHARED_CONSTRAINTS.items() if n not in ("hidden_layer_sizes", "pretrain_iter")},
+    **{
+        n: e
+        for n, e in SHARED_CONSTRAINTS.items()
+        if n not in ("hidden_layer_sizes", "pretrain_iter")
+    },
     "n_components": [COUNT, AUTO],
     "visible": [StrOptions({"auto", "bernoulli", "gaussian"})],
     "gibbs_steps": [COUNT, AUTO],
@@ -100,7 +104,9 @@ class SeriesEstimator(Estimator):
         numbers = self._channels.decode(np.concatenate(list(paths))[:, 0])
         return self._form.new(numbers, None if initial is None else items_of(initial)[0][0])
 
-    def sample(self, n_frames: int = 300, *, style: Any = None, random_state: RandomState = None) -> Any:
+    def sample(
+        self, n_frames: int = 300, *, style: Any = None, random_state: RandomState = None
+    ) -> Any:
         """A new sequence: `generate` with no initial frames."""
         return self.generate(None, n_frames, style=style, random_state=random_state)
 
@@ -125,7 +131,9 @@ class SeriesEstimator(Estimator):
         after, found = items_of(initial)[0][0], []
         for chunk in self._paths(False, initial, n_frames, n_paths, style, random_state):
             numbers = self._channels.decode(chunk, means=True)
-            ends = np.quantile(numbers, [0.5 - level / 2, 0.5 + level / 2], 1, method="inverted_cdf")
+            ends = np.quantile(
+                numbers, [0.5 - level / 2, 0.5 + level / 2], 1, method="inverted_cdf"
+            )
             found.append([numbers.mean(1), *ends])
         parts = np.concatenate(found, axis=1)
         if self.features_ is not None:
@@ -168,7 +176,9 @@ class SeriesEstimator(Estimator):
         """The mean of `score_samples`."""
         return mean_score(self.score_samples(sequences, styles))
 
-    def _fit(self, form: SeriesForm, pieces: list[Piece], styles: list, weights: np.ndarray, clock: Clock) -> Self:
+    def _fit(
+        self, form: SeriesForm, pieces: list[Piece], styles: list, weights: np.ndarray, clock: Clock
+    ) -> Self:
         """Each sequence has a row of ``weights`` over the ``styles``."""
         n_channels = len(form.channels)
         n_windows = sum(max(len(each.numbers) - self.order, 0) for each in pieces)
@@ -181,9 +191,14 @@ class SeriesEstimator(Estimator):
             )
         names = None if form.library == "numpy" else form.channels
         frames = np.concatenate([each.numbers for each in pieces], dtype=np.float64)
-        channels, seed = Channels.of(Rows(frames, names=names), self.visible), draw_seed(self.random_state)
+        channels, seed = (
+            Channels.of(Rows(frames, names=names), self.visible),
+            draw_seed(self.random_state),
+        )
         timeline = _timeline(pieces, channels, self.order)
-        job = SeriesJob(self, timeline, weights, channels.least_variance, n_hidden, n_factors, seed, clock)
+        job = SeriesJob(
+            self, timeline, weights, channels.least_variance, n_hidden, n_factors, seed, clock
+        )
         model = job.model(n_layers)
         self._adopt(form, channels, model, styles, job.history)
         self._own_seed, self._n_draws, self.tethered_ = seed, 0, strays((seed, 43), model)
@@ -197,7 +212,9 @@ class SeriesEstimator(Estimator):
         self.visible_ = "bernoulli" if channels.binary else "gaussian"
         self.n_features_in_, self.n_initial_ = len(form.channels), len(model.stack) * model.order
 
-    def _prepared(self, sequences: Any, styles: Any, least: int) -> tuple[list[Piece], Timeline, np.ndarray]:
+    def _prepared(
+        self, sequences: Any, styles: Any, least: int
+    ) -> tuple[list[Piece], Timeline, np.ndarray]:
         check_is_fitted(self)
         column = style_column(sequences, styles)
         pieces = self._form.pieces(sequences, column)
@@ -221,7 +238,14 @@ class SeriesEstimator(Estimator):
         return schedule(style, self._styles, count, what)
 
     def _paths(
-        self, tether: bool | None, initial: Any, n_frames: int, n_paths: int, style: Any, random_state: Any, n_steps: int = N_SWEEPS
+        self,
+        tether: bool | None,
+        initial: Any,
+        n_frames: int,
+        n_paths: int,
+        style: Any,
+        random_state: Any,
+        n_steps: int = N_SWEEPS,
     ) -> Any:
         model = self._model
         check_count(n_frames, "n_frames", 1)
@@ -252,7 +276,11 @@ class SeriesEstimator(Estimator):
         return results if items_of(sequences)[1] or len(pieces) > 1 else results[0]
 
     def _export(self) -> tuple[Description, Arrays]:
-        arrays = self._model.arrays() | named("history", self.history_) | named("channels", vars(self._channels))
+        arrays = (
+            self._model.arrays()
+            | named("history", self.history_)
+            | named("channels", vars(self._channels))
+        )
         return {
             "form": self._form.exported(),
             "styles": self._styles,

@@ -18,7 +18,7 @@ from reverie.estimators.tethering import tether_for
 from reverie.estimators.timeline import Timeline
 from reverie.likelihood.conditional import conditional_scores
 from reverie.models.generation import Storey
-from reverie.models.temporal import Past, Pathway, Prediction, Temporal
+from reverie.models.temporal import Pathway, Prediction, Temporal
 from reverie.training.learners import LearnerState
 
 FEWEST_WINDOWS = 8
@@ -56,7 +56,9 @@ class SeriesJob:
             values[:, len(past.axes) : -self.styles.shape[1]] = linear.innovations()
         rbm = self._fresh(values, len(past.axes), bool(linear))
         stack = (Storey(past, self._trained(rbm, values, histories, 0, n_layers)),)
-        model = SeriesModel(stack, timeline.order, None, single(linear.precision) if linear else None)
+        model = SeriesModel(
+            stack, timeline.order, None, single(linear.precision) if linear else None
+        )
         for depth in range(1, n_layers):
             storey = self._above(model, timeline, depth, n_layers)
             model = replace(model, stack=(*model.stack, storey))
@@ -110,7 +112,17 @@ class SeriesJob:
         bias = 0 * rates if real else np.log(rates / (1 - rates))
         hidden_bias = np.full((n_styles, self.n_hidden), -2.0)
         decay = unless_auto(self.estimator.weight_decay, 1.5 * n_channels**0.5 / len(values))
-        return single(Temporal(*pathways, bias, bias if real else None, hidden_bias, 0 * bias, bias if real else None, decay))
+        return single(
+            Temporal(
+                *pathways,
+                bias,
+                bias if real else None,
+                hidden_bias,
+                0 * bias,
+                bias if real else None,
+                decay,
+            )
+        )
 
     def _pathway(self, n_inputs: int, n_outputs: int, gain: float) -> Pathway:
         normal, n_factors = self.rng.standard_normal, self.n_factors

@@ -115,11 +115,14 @@ class SeriesModel:
             each.windows(last)[:, each.values.shape[1] :].repeat(n_paths, 0) for each in timelines
         )
         size = int(np.clip(_CHUNK_CELLS // len(histories[0]) // width, 1, _CHUNK_FRAMES))
-        key, model = key_from(seed), jax.device_put((self.stack, self.tether))
+        key, (stack, tether) = key_from(seed), jax.device_put((self.stack, self.tether))
         for start in range(0, len(styles), size):
             chunk = styles[start : start + size].astype(np.float32)
-            span, padded = np.int32([start, len(chunk), n_sweeps]), np.resize(chunk, (size, chunk.shape[1]))
-            histories, frames = unrolled(key, *model, histories, padded, span)
+            span, padded = (
+                np.int32([start, len(chunk), n_sweeps]),
+                np.resize(chunk, (size, chunk.shape[1])),
+            )
+            histories, frames = unrolled(key, stack, tether, histories, padded, span)
             yield np.asarray(frames)[: len(chunk)]
 
     def opening(self, seed: Seed, style: np.ndarray) -> np.ndarray:
@@ -141,7 +144,7 @@ class SeriesModel:
         stack = []
         for depth in range(n_layers):
             past, own = (under(arrays, f"stack/{depth}/{part}/") for part in Storey._fields)
-            pathways = (Pathway(**under(own, f"{name}/")) for name in _PATHWAYS)
+            pathways: Any = (Pathway(**under(own, f"{name}/")) for name in _PATHWAYS)
             biases: Any = map(own.get, _BIASES)
             stack.append(Storey(Past(**past), Temporal(*pathways, *biases)))
         return cls(tuple(stack), order, Tether(**under(arrays, "tether/")), arrays.get("precision"))
@@ -158,7 +161,7 @@ def layer_inputs(
 
 
 def batches_of(values: np.ndarray, size: int = 100, seed: Seed = (0,)) -> Batches:
-    return Batches(taking(values), *values.shape, size, seed)
+    return Batches(taking(values), len(values), values.shape[1], size, seed)
 
 
 def _split(past: Past, timeline: Timeline, rows: Indices) -> np.ndarray:

@@ -122,7 +122,9 @@ class Smoother:
         blocks = (self._filter.T @ self._filter).reshape(order + 1, width, order + 1, width)
         sums = np.zeros((order + 1, order + 2, width, width))  # by lag, over places in a window
         for lag in range(order + 1):
-            sums[lag, 1 : order + 2 - lag] = blocks.diagonal(lag, 0, 2).cumsum(-1).transpose(2, 0, 1)
+            sums[lag, 1 : order + 2 - lag] = (
+                blocks.diagonal(lag, 0, 2).cumsum(-1).transpose(2, 0, 1)
+            )
         times = timeline.times[rows]
         earliest = np.maximum(times + order + 1 - timeline.lengths[timeline.owners[rows]], 0)
         band = np.zeros((reach.max(), n_cells), order="F")

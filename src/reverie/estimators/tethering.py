@@ -36,7 +36,7 @@ def tether_for(
         with warnings.catch_warnings(action="ignore"):  # of fewer distinct histories than that
             distances = clusters.fit_transform(places.astype(np.float32))
         sizes = np.bincount(clusters.labels_, minlength=n_clusters)
-        kept = sizes >= min(_FEWEST_MEMBERS, sizes.max())
+        kept = sizes >= min(_FEWEST_MEMBERS, int(sizes.max()))
         prototypes.append(clusters.cluster_centers_[kept])
         slack.append(np.quantile(distances[:, kept].min(1), [0.5, 0.999]))
     shape = max(map(len, prototypes)), len(axes)
@@ -44,7 +44,8 @@ def tether_for(
     if past.predictor is not None:
         pull = damped(np.asarray(past.predictor), _DAMPING) - past.predictor
     padded = np.array([np.resize(each, shape) for each in prototypes])
-    return single(Tether(axes, padded, *np.transpose(slack), pull @ axes.T))
+    usual, furthest = np.transpose(slack)
+    return single(Tether(axes, padded, usual, furthest, pull @ axes.T))
 
 
 def loosened(tether: Tether, centred: np.ndarray, style: np.ndarray) -> Tether:

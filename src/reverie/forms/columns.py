@@ -84,7 +84,7 @@ def factorize(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Codes, which are -1 for a missing or blank cell, and the distinct values that they index."""
     try:
         codes, found = pd.factorize(cells)
-    except (TypeError, NotImplementedError):  # lists and the like
+    except TypeError, NotImplementedError:  # lists and the like
         codes, found = pd.factorize(cells.astype(str))
     distinct = np.fromiter(found, object, len(found))
     blank = np.array([isinstance(value, str) and not value.strip() for value in distinct], bool)

@@ -118,7 +118,7 @@ def _pandas(values: np.ndarray, dtype: str, labels: Any) -> pd.Series:
         return pd.Series(pd.Categorical(values, labels, ordered=dtype == "ordered"))
     try:
         wanted = pd.api.types.pandas_dtype(dtype)
-    except (TypeError, NotImplementedError):  # pandas cannot parse the names of nested types
+    except TypeError, NotImplementedError:  # pandas cannot parse the names of nested types
         return pd.Series(values)
     if values.dtype.kind == "f" and wanted.kind in "biu":
         values = cast(values, _numpy_type(wanted))
@@ -141,7 +141,7 @@ def _put(cells: pd.Series, rows: Indices, values: np.ndarray) -> pd.Series:
             values = np.array([kind(f"{value:.15g}") for value in values], object)
     try:
         cells.iloc[rows] = values if values.dtype != object else values.tolist()
-    except (TypeError, ValueError):  # as when a column of words is all NaN, and so has floats
+    except TypeError, ValueError:  # as when a column of words is all NaN, and so has floats
         cells = cells.astype(object)
         cells.iloc[rows] = values
     return cells

@@ -134,7 +134,9 @@ class MotionFeatures:
             return 1.0
         size = np.linalg.norm(theirs, axis=1).sum() / np.linalg.norm(ours, axis=1).sum()
         if not 1 / _MOST_STRETCH < size < _MOST_STRETCH:
-            raise ValueError(f"{name} has a skeleton {size:.3g} times the size of that of {source}.")
+            raise ValueError(
+                f"{name} has a skeleton {size:.3g} times the size of that of {source}."
+            )
         if (bends := np.linalg.norm(theirs / size - ours, axis=1)).max() > _MOST_BEND * self.height:
             joint = self.joints[self.body + 1 + bends.argmax()][0]
             raise ValueError(f"{name} has another skeleton than {source}: {joint} lies elsewhere.")
@@ -163,7 +165,9 @@ class MotionFeatures:
 
     @cached_property
     def _skeleton(self) -> Motion:
-        joints = tuple(Joint(name, parent, *map(tuple, rest)) for name, parent, *rest in self.joints)
+        joints = tuple(
+            Joint(name, parent, *map(tuple, rest)) for name, parent, *rest in self.joints
+        )
         return Motion(joints, np.empty((0, 0)), self.frame_rate)
 
 

@@ -28,7 +28,9 @@ class Piece(NamedTuple):
 def items_of(X: Any) -> tuple[list[Any], bool]:
     """The arrays, tables or clips in ``X``, and whether it is a collection of them."""
     if isinstance(X, str | bytes) or not (hasattr(X, "__len__") or hasattr(X, "shape")):
-        raise ValueError(f"Expected sequences, not a {type(X).__name__}; reverie.read opens a file.")
+        raise ValueError(
+            f"Expected sequences, not a {type(X).__name__}; reverie.read opens a file."
+        )
     if not isinstance(X, list | tuple):
         several = np.ndim(X) == 3 if hasattr(X, "ndim") else False
         return (list(X), True) if several else ([X], False)
@@ -83,8 +85,12 @@ class SeriesForm:
                     numbers = self._checked(table.numbers(), table.channels)
                     styles = [None] * len(table.sequences) if style is None else table.styles()
                     for rows, own in zip(table.sequences, styles, strict=True):
-                        part = f"{table.name_of(rows)} of {name}" if several else table.name_of(rows)
-                        found.append(Piece(numbers[rows], part.removeprefix("the table of "), at, rows, own))
+                        part = (
+                            f"{table.name_of(rows)} of {name}" if several else table.name_of(rows)
+                        )
+                        found.append(
+                            Piece(numbers[rows], part.removeprefix("the table of "), at, rows, own)
+                        )
                 else:
                     found.append(Piece(self._checked(_matrix(item)), name, at))
         return found
@@ -95,7 +101,9 @@ class SeriesForm:
             if after is None:
                 return self.motion.decode(numbers)
             after = after.resampled(self.motion.frame_rate)
-            return self.motion.decode(np.vstack([self.motion.encode(after)[-1], numbers]), after[-1:])[1:]
+            return self.motion.decode(
+                np.vstack([self.motion.encode(after)[-1], numbers]), after[-1:]
+            )[1:]
         if self.library not in ("numpy", "motion") and (after is None or is_frame(after)):
             from reverie.forms.frames import build
 
@@ -114,14 +122,18 @@ class SeriesForm:
             if is_frame(item):
                 table, changes = self._table(item), {}
                 old = table.numbers()
-                new = np.vstack([e.numbers for e in own])[np.concatenate([e.rows for e in own]).argsort()]
+                new = np.vstack([e.numbers for e in own])[
+                    np.concatenate([e.rows for e in own]).argsort()
+                ]
                 for column, name in enumerate(table.channels):
                     if len(rows := np.flatnonzero(np.isnan(old[:, column]))):
                         changes[table.frame.names.index(name)] = rows, new[rows, column]
                 items[at] = table.frame.replaced(changes)
             elif not isinstance(item, Motion):
                 old = _matrix(item)
-                new = np.where(old == old, old, cast(own[0].numbers, old.dtype)).reshape(np.shape(item))
+                new = np.where(old == old, old, cast(own[0].numbers, old.dtype)).reshape(
+                    np.shape(item)
+                )
                 items[at] = item.where(item.notna(), new) if hasattr(item, "notna") else new
         if not several:
             return items[0]

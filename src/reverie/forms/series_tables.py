@@ -60,12 +60,16 @@ class SeriesTable:
             return _grouped(keys, self.frame.n_rows)
         times = self._times(clocks)
         groups = _grouped(keys, len(times))
-        if words and any((np.diff(times[rows]) == 0).mean() > 0.3 for rows in groups if len(rows) > 1):
+        if words and any(
+            (np.diff(times[rows]) == 0).mean() > 0.3 for rows in groups if len(rows) > 1
+        ):
             groups = _grouped([*keys, *words.values()], len(times))  # the series take turns
         return [run for rows in groups for run in _rising(rows, times, clocks[0])]
 
     def name_of(self, rows: Indices) -> str:
-        return "the table" if len(self.sequences) == 1 else f"the sequence at row index {rows.min()}"
+        return (
+            "the table" if len(self.sequences) == 1 else f"the sequence at row index {rows.min()}"
+        )
 
     def _having(self, role: str) -> list[Any]:
         return [name for name in self._roles if self._roles[name] == role]
@@ -79,10 +83,15 @@ class SeriesTable:
             return "other"
         if _KEY.fullmatch(title) and not _CLOCK.fullmatch(title):
             return "key" if 2 * cells.nunique() <= len(cells) else "other"
-        if cells.dtype.kind not in "biuf" and np.isnan(as_numbers(factorize(cells)[1])).mean() > 0.5:
+        if (
+            cells.dtype.kind not in "biuf"
+            and np.isnan(as_numbers(factorize(cells)[1])).mean() > 0.5
+        ):
             return "words" if 2 * cells.nunique() <= len(cells) else "other"
         steps = np.diff(Column(name, "real", "").numbers(cells))
-        if _CLOCK.fullmatch(title) and max((steps >= 0).sum(), (steps <= 0).sum()) >= 0.7 * len(steps):
+        if _CLOCK.fullmatch(title) and max((steps >= 0).sum(), (steps <= 0).sum()) >= 0.7 * len(
+            steps
+        ):
             return "clock"
         even = len(steps) > 2 and steps[0] > 0 and np.allclose(steps, steps[0], 1e-3, 0)
         return "ramp" if even else "channel"

@@ -57,4 +57,5 @@ def schedule(style: Any, known: list[Any], count: int, what: str) -> np.ndarray:
 
 
 def _key(label: Any) -> str:
+    """The same for a number and its numeral, and in any letter case."""
     return f"{float(label):.15g}" if isinstance(label, Real) else str(label).strip().casefold()

@@ -105,10 +105,10 @@ def _read_mat(stream: IO[bytes], key: str | None) -> tuple[str, Any]:
 
     try:
         variables = whosmat(stream)
-    except (MatReadError, ValueError, IndexError, TypeError):
+    except MatReadError, ValueError, IndexError, TypeError:
         raise ValueError("it is not a MATLAB file") from None
     name = _choose({name: shape for name, shape, _ in variables}, key)
-    array = loadmat(stream, variable_names=[name])[name]
+    array = loadmat(stream, variable_names=[name], spmatrix=False)[name]
     return name, array if isinstance(array, np.ndarray) else array.tocsr()
 
 

@@ -76,10 +76,14 @@ def unrolled(
         pairs = [each.rbm.energy(own, style) for each, own in zip(stack, contexts, strict=True)]
         energies, guess = [energy for energy, _ in pairs], pairs[-1][1]
         blend = jnp.tensordot(style[0], weights, 1, precision="highest")
-        target = replace(energies[-1], coupling=replace(energies[-1].coupling, coupling=Dense(blend)))
+        target = replace(
+            energies[-1], coupling=replace(energies[-1].coupling, coupling=Dense(blend))
+        )
         draw, jump, walk = jax.random.split(keys[-1], 3)
         state = guess.sample(draw, jnp.zeros_like(guess.bias))
-        state = sweep(walk, target, reselected(jump, target, guess, state, 4 * top.n_guesses), n_sweeps)
+        state = sweep(
+            walk, target, reselected(jump, target, guess, state, 4 * top.n_guesses), n_sweeps
+        )
         for own_key, energy in zip(keys[-2::-1], energies[-2::-1], strict=True):
             state = energy.visible.sample(own_key, energy.visible_field(state))
         past = stack[0].past

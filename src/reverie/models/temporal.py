@@ -11,8 +11,6 @@ from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import AbstractCoupling, BlockEnergy, Dense, Factored, Scaled
 from reverie.sampling.importance import reselected
-from reverie.training.descent import AbstractLoss
-from reverie.units.base import row_sums, uniform
 from reverie.training.conditional import (
     AbstractConditional,
     contrast,
@@ -20,7 +18,9 @@ from reverie.training.conditional import (
     stepped,
     visible_units,
 )
+from reverie.training.descent import AbstractLoss
 from reverie.units import AbstractPlainUnits, Bernoulli, Centred, PerRow, State
+from reverie.units.base import row_sums, uniform
 
 _REACH = 4.0
 _WIDEST, _NARROWEST = 4.0, 10.0  # the log-variance of a guess, above and below the linear one

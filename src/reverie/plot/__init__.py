@@ -7,12 +7,16 @@ from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.curves import learning_curve, likelihood
 from reverie.plot.images import MAX_IMAGES, filters, images, save_images
 from reverie.plot.page import report
+from reverie.plot.pairs import analogies, filter_pairs, flow_field, transparency, tuning
 from reverie.plot.sequences import contacts, logo, save_logos
+from reverie.plot.series import forecast, spectra, traces
+from reverie.plot.skeletons import poses, save_animation
 from reverie.plot.stacks import confusion, layer_use, predictions
 from reverie.plot.tables import columns, topics
 
 __all__ = [
     "MAX_IMAGES",
+    "analogies",
     "code_map",
     "columns",
     "confusion",
@@ -20,7 +24,10 @@ __all__ = [
     "couplings",
     "distances",
     "energy_traces",
+    "filter_pairs",
     "filters",
+    "flow_field",
+    "forecast",
     "images",
     "layer_use",
     "learning_curve",
@@ -29,13 +36,19 @@ __all__ = [
     "mixing",
     "moments",
     "neighbours",
+    "poses",
     "predictions",
     "principal_components",
     "recall",
     "reconstructions",
     "report",
+    "save_animation",
     "save_contact_sheet",
     "save_images",
     "save_logos",
+    "spectra",
     "topics",
+    "traces",
+    "transparency",
+    "tuning",
 ]

@@ -31,6 +31,11 @@ def paired_images(upper: np.ndarray, lower: np.ndarray, shape: Any, ax: Axes | N
     return _show(axes(ax), *_picture(rows, across), "row", cmap=_GREYS)
 
 
+def grid(rows: np.ndarray, across: int, ax: Axes | None, signed: bool = False) -> Axes:
+    """Images whose values run from 0 to 1, with so many in a line."""
+    return _show(axes(ax), *_tiles(rows, across), "row", cmap=_SIGNED if signed else _GREYS)
+
+
 def save_images(path: PathLike, X: Any) -> None:
     """Write the picture of `images` as a PNG file, with every pixel sharp."""
     picture, _ = _picture(some_rows(X, MAX_IMAGES))

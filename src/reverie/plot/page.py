@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from reverie import __version__
 from reverie.io.atomic import PathLike, check_writable, replacing
-from reverie.plot import page_coders, page_predictors, page_samplers
+from reverie.plot import page_coders, page_conditional, page_predictors, page_samplers
 from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.panels import Contents, Panel
 
@@ -19,10 +19,15 @@ def report(
     """Write a page about a fitted model. Data ``X``, which may be None, add comparisons.
 
     A classifier or regressor needs their targets ``y`` for that. They colour a map of codes.
+    For a gated RBM ``y`` holds the second images, and for a series its styles.
     """
     check_writable(path)
     check_is_fitted(model)
-    if hasattr(model, "predict"):
+    if hasattr(model, "forecast"):
+        contents = page_conditional.of_series(model, X, y)
+    elif hasattr(model, "analogy") or hasattr(model, "perceive"):
+        contents = page_conditional.of_pairs(model, X, y)
+    elif hasattr(model, "predict"):
         contents = page_predictors.contents(model, X, y)
     elif hasattr(model, "reconstruct") or hasattr(model, "hasher_"):
         contents = page_coders.contents(model, X, y)

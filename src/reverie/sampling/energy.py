@@ -1,7 +1,6 @@
 """Energies over two blocks of units."""
 
 from abc import abstractmethod
-from typing import Generic, TypeVar
 
 import equinox as eqx
 import jax
@@ -10,8 +9,6 @@ from jaxtyping import Float
 
 from reverie.arrays import Array
 from reverie.units import AbstractUnits, Field, PerRow, State
-
-Units = TypeVar("Units", bound=AbstractUnits, covariant=True)
 
 
 class AbstractCoupling(eqx.Module):
@@ -77,7 +74,7 @@ class Scaled(AbstractCoupling):
         return self.gains * self.coupling.down(hidden)
 
 
-class BlockEnergy(eqx.Module, Generic[Units]):
+class BlockEnergy[Units: AbstractUnits](eqx.Module):
     """``E(v, h) = visible.energy(v) + hidden.energy(h) - h . coupling.up(v)``.
 
     Each block is independent given the other, so either can be summed out. The free energies take

@@ -1,7 +1,7 @@
 """The contract of a Markov kernel, and ways to combine kernels."""
 
 from abc import abstractmethod
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -12,7 +12,7 @@ from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.units import Field, State
 
-Target: TypeAlias = Any
+type Target = Any
 """A `BlockEnergy` or a `Pairwise` one. A kernel may take only the first."""
 
 

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -17,8 +17,6 @@ from reverie.sampling.gibbs import sweep
 from reverie.training.descent import AbstractLoss
 from reverie.training.objectives import AbstractModel
 from reverie.units import AbstractPlainUnits, Bernoulli, Centred, Gaussian, PerRow, State
-
-Model = TypeVar("Model", bound="AbstractConditional")
 
 _MIN_LOG_VARIANCE = 2 * math.log(0.05)  # narrower units send fields that swamp the gradient
 
@@ -47,7 +45,9 @@ def squares(weights: Any) -> ArrayLike:
     return sum(jnp.square(each).sum() for each in jax.tree.leaves(weights))
 
 
-def stepped(model: Model, update: Model, fixed: tuple[str, ...]) -> Model:
+def stepped[Model: AbstractConditional](
+    model: Model, update: Model, fixed: tuple[str, ...]
+) -> Model:
     """A model after a step in all its fields but the ``fixed`` ones."""
     names = (field.name for field in fields(model) if field.name not in fixed)
     moved = {n: jax.tree.map(jnp.add, getattr(model, n), getattr(update, n)) for n in names}
