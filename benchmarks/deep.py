@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks import peers
-from benchmarks.throughput import products, race
+from benchmarks.race import products, race
 from reproductions.data import grey_mnist, mnist_labels
 from reproductions.record import Record
 from reverie import DBN, DBNClassifier, DeepAutoencoder

@@ -10,7 +10,7 @@ import faiss
 import numpy as np
 
 import reverie
-from benchmarks.throughput import race
+from benchmarks.race import race
 from reproductions.data import cifar
 from reproductions.record import Record, timed
 

@@ -175,7 +175,7 @@ class Levels(Encoding):
         return means[:, self._entries_by_column[column]]
 
     def moments(self, rows: Rows, weights: Weights = None) -> Moments:
-        shares = frequencies(self, rows, weights, self.sizes.max())[np.argsort(self._order)]
+        shares = frequencies(self, rows, weights, int(self.sizes.max()))[np.argsort(self._order)]
         mean = np.zeros(self.width)
         mean[self._entries] = shares[np.arange(self.sizes.max()) < self.sizes[:, None]]
         return Moments(mean, 0 * mean, len(rows))

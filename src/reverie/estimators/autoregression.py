@@ -85,17 +85,12 @@ class Autoregression:
         grams, n_rows = histories.grams, len(histories.rows)
         others = [_Regression(grams.sum(0) - own, size) for own in grams]
 
-        def scatter(ridge: float) -> np.ndarray:
-            misses = [each.residual(ridge) for each in others]
-            return (
-                sum(miss @ own @ miss.T for miss, own in zip(misses, grams, strict=True)) / n_rows
-            )
-
         errors = sum(each.errors(own) for each, own in zip(others, grams, strict=True)) / n_rows
         ridge = _RIDGES[np.log(np.maximum(errors, least_variance)).sum(1).argmin()]
         self._residuals = [each.residual(ridge) for each in others]
         self.predictor = _stable(-_Regression(grams.sum(0), size).residual(ridge)[:, :size])
-        covariance = scatter(ridge)
+        misses = np.array(self._residuals)
+        covariance = (misses @ grams @ misses.mT).sum(0) / n_rows
         own = covariance.diagonal()
         doubt = min(len(own) / n_rows, 1)  # in the correlations
         floor = np.maximum(doubt * own, np.maximum(least_variance - (1 - doubt) * own, 1e-6))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import jax
@@ -12,21 +13,21 @@ from reverie.encoding.rows import Rows
 from reverie.estimators.base import named, under
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.coder_fit import taking
+from reverie.estimators.rbm_parameters import single
 from reverie.estimators.smoother import Gaps, Smoother, costs_of, likely_bits
 from reverie.estimators.timeline import Timeline
 from reverie.io.model_file import Arrays
 from reverie.keys import Seed, key_from
 from reverie.likelihood.conditional import conditional_scores
 from reverie.models.generation import Storey, Tether, unrolled
-from reverie.models.temporal import Past, Pathway, Temporal
+from reverie.models.temporal import PATHWAYS, Past, Pathway, Temporal
 from reverie.training.batches import Batches, Indices
 
 N_SWEEPS = 10
 _CHUNK_CELLS = 1 << 22
-_CHUNK_FRAMES = 512
+_CHUNK_FRAMES = 1024
 _BURN_IN = 50
 _N_JUDGED = 16
-_PATHWAYS = ("to_visible", "to_hidden", "readout", "coupling")
 _BIASES = ("bias", "log_variance", "hidden_bias", "shift", "log_spread")
 
 
@@ -116,14 +117,16 @@ class SeriesModel:
         )
         size = int(np.clip(_CHUNK_CELLS // len(histories[0]) // width, 1, _CHUNK_FRAMES))
         key, (stack, tether) = key_from(seed), jax.device_put((self.stack, self.tether))
-        for start in range(0, len(styles), size):
-            chunk = styles[start : start + size].astype(np.float32)
-            span, padded = (
-                np.int32([start, len(chunk), n_sweeps]),
-                np.resize(chunk, (size, chunk.shape[1])),
+        changes = np.flatnonzero(np.diff(styles, axis=0).any(1)) + 1
+        for start, stop in pairwise(
+            np.union1d([*range(0, len(styles), size), len(styles)], changes)
+        ):
+            span, style = (
+                np.array([start, stop - start, n_sweeps], np.int32),
+                single(styles[start, None]),
             )
-            histories, frames = unrolled(key, stack, tether, histories, padded, span)
-            yield np.asarray(frames)[: len(chunk)]
+            histories, frames = unrolled(key, stack, tether, histories, style, span, size)
+            yield np.asarray(frames)[: stop - start]
 
     def opening(self, seed: Seed, style: np.ndarray) -> np.ndarray:
         """Frames to go on from, made by the first layer from a typical history of the style."""
@@ -144,7 +147,7 @@ class SeriesModel:
         stack = []
         for depth in range(n_layers):
             past, own = (under(arrays, f"stack/{depth}/{part}/") for part in Storey._fields)
-            pathways: Any = (Pathway(**under(own, f"{name}/")) for name in _PATHWAYS)
+            pathways: Any = (Pathway(**under(own, f"{name}/")) for name in PATHWAYS)
             biases: Any = map(own.get, _BIASES)
             stack.append(Storey(Past(**past), Temporal(*pathways, *biases)))
         return cls(tuple(stack), order, Tether(**under(arrays, "tether/")), arrays.get("precision"))

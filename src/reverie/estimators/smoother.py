@@ -107,7 +107,7 @@ class Smoother:
         first = (timeline.times >= 0) & (timeline.times < timeline.order)
         centred = timeline.values[first].reshape(len(timeline.lengths), -1) - self._past.centre
         slopes = np.zeros(timeline.values.shape)
-        slopes[first] = (pulls := centred @ self._precision).reshape(-1, slopes.shape[1])
+        slopes[first] = (pulls := centred @ self._precision).reshape(first.sum(), -1)
         return (pulls * centred).sum() / 2, slopes[gaps.rows, gaps.channels]
 
     @cached_property
@@ -121,10 +121,8 @@ class Smoother:
             )
         blocks = (self._filter.T @ self._filter).reshape(order + 1, width, order + 1, width)
         sums = np.zeros((order + 1, order + 2, width, width))  # by lag, over places in a window
-        for lag in range(order + 1):
-            sums[lag, 1 : order + 2 - lag] = (
-                blocks.diagonal(lag, 0, 2).cumsum(-1).transpose(2, 0, 1)
-            )
+        for n in range(order + 1):
+            sums[n, 1 : order + 2 - n] = blocks.diagonal(n, 0, 2).cumsum(-1).transpose(2, 0, 1)
         times = timeline.times[rows]
         earliest = np.maximum(times + order + 1 - timeline.lengths[timeline.owners[rows]], 0)
         band = np.zeros((reach.max(), n_cells), order="F")

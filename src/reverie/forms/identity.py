@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from reverie.arrays import Array
+from reverie.arrays import Array, full_precision
 
 _BLOCK = 512
 _BITS = 5  # of a letter
@@ -51,7 +51,7 @@ def _near(one: Array, other: Array, ones: Array, others: Array, limit: Array) ->
 
     start = jnp.zeros((_BLOCK, _BLOCK), jnp.uint32)
     near = (jax.lax.fori_loop(0, len(one), compare, start) < limit).astype(jnp.float32)
-    highest = jax.lax.Precision.HIGHEST
+    highest = full_precision()
     return jnp.stack(
         [jnp.dot(near, others, precision=highest), jnp.dot(ones, near, precision=highest)]
     )

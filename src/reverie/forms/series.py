@@ -1,7 +1,7 @@
 """The forms in which sequences come: arrays, tables and clips of motion."""
 
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Number
 from typing import Any, NamedTuple, Self
 
@@ -149,7 +149,7 @@ class SeriesForm:
 
     @classmethod
     def imported(cls, state: Description) -> Self:
-        return cls(**state | {"motion": state["motion"] and MotionFeatures(**state["motion"])})
+        return replace(cls(**state), motion=state["motion"] and MotionFeatures(**state["motion"]))
 
     def _table(self, item: Any, style: Any = None) -> Any:
         unnamed = self.library == "numpy" and list(item.columns) != self.channels

@@ -121,7 +121,7 @@ def _as_times(cells: pd.Series) -> np.ndarray:
 
 
 def _in_blocks(codes: Indices) -> bool:
-    return np.count_nonzero(np.diff(codes)) < len(np.unique(codes))
+    return int(np.count_nonzero(np.diff(codes))) < len(np.unique(codes))
 
 
 def _grouped(keys: list[Indices], n_rows: int) -> list[Indices]:

@@ -41,7 +41,7 @@ def weights_of(style: Any, known: list[Any]) -> np.ndarray:
             raise ValueError(f"The model has no style {name!r}; it knows {listed(known)}.")
         if not (isinstance(share, Real) and 0 <= float(share) < np.inf):
             raise ValueError(f"The share of style {name!r} must be at least 0, not {share!r}.")
-        weights[places[_key(name)]] += share
+        weights[places[_key(name)]] += float(share)
     if not weights.any():
         raise ValueError("A blend needs a style with a positive share.")
     return weights / weights.sum()

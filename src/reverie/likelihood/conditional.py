@@ -31,7 +31,8 @@ _N_CHAINS = 2
 _LENGTHS = (32, 128, 512, 2048)
 _MEAN_FIELD_STEPS = 5
 _TOLERANCE = 0.05
-_TOLERANCE_PER_SITE = 2e-3
+_TOLERANCE_PER_SITE = 5e-3
+_SLACK = 4
 
 
 def conditional_scores(
@@ -67,12 +68,15 @@ def _padded(values: np.ndarray) -> np.ndarray:
 
 def _length_needed(seed: Seed, model: Any, probe: np.ndarray) -> int:
     n_sites = jax.eval_shape(model.given, probe)[1].shape[1]
+    tolerance, last = max(_TOLERANCE, _TOLERANCE_PER_SITE * n_sites), (0, -math.inf)
     for length in _LENGTHS:
-        high, low = (_annealed(seed, model, probe, length, reverse) for reverse in (False, True))
-        gap = float(np.mean(high - low))
-        if gap < max(_TOLERANCE, _TOLERANCE_PER_SITE * n_sites):
+        high, low = (_annealed(seed, model, probe, length, back).mean() for back in (False, True))
+        if (gap := high - low) < tolerance:
             return length
-    if gap > 1:
+        if gap < _SLACK * tolerance and abs(low - last[1]) < tolerance:
+            return last[0]  # the reverse run has settled, as it does before the forward one
+        last = length, low
+    if gap > max(1, _SLACK * tolerance):
         warnings.warn(
             f"Forward and reverse AIS still differ by {gap:.1f} nats after {length} temperatures, "
             "so the likelihood is taken at the pessimistic end. Pass a larger n_temperatures.",

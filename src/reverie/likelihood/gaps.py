@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from reverie.arrays import Array
+from reverie.arrays import Array, full_precision
 from reverie.keys import Key, row_keys
 from reverie.likelihood.exact import digits
 from reverie.sampling.energy import BlockEnergy
@@ -71,7 +71,8 @@ def _summed(terms: Callable[[Array], Posterior], count: Array) -> Posterior:
             jnp.exp(new.log_mass - log_mass[:, None]),
         )
         hidden, visible = (
-            kept[:, None] * old + jnp.matmul(shares[:, None], more, precision="highest")[:, 0]
+            kept[:, None] * old
+            + jnp.matmul(shares[:, None], more, precision=full_precision())[:, 0]
             for old, more in zip(so_far[1:], new[1:], strict=True)
         )
         return Posterior(log_mass, hidden, visible)

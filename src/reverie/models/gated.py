@@ -2,11 +2,10 @@
 
 from typing import Self
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import ArrayLike, Float
 
-from reverie.arrays import Array
+from reverie.arrays import Array, full_precision
 from reverie.sampling.energy import AbstractCoupling, BlockEnergy, Dense, Factored
 from reverie.training.conditional import AbstractConditional, squares, stepped, visible_units
 from reverie.units import Bernoulli, Centred, PerRow, State
@@ -26,8 +25,7 @@ class Tensor(AbstractCoupling):
         return self._product("...c,chv,...h->...v", hidden)
 
     def _product(self, subscripts: str, x: State) -> Array:
-        precision = jax.lax.Precision.HIGHEST
-        return jnp.einsum(subscripts, self.context, self.weights, x, precision=precision)
+        return jnp.einsum(subscripts, self.context, self.weights, x, precision=full_precision())
 
 
 class Gated(AbstractConditional):

@@ -1,6 +1,5 @@
 """Running a stack of conditional RBMs forward in time."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import equinox as eqx
@@ -10,7 +9,7 @@ from jaxtyping import Float
 
 from reverie.arrays import Array
 from reverie.keys import Key
-from reverie.models.temporal import Past, Pathway, Temporal
+from reverie.models.temporal import Past, Temporal
 from reverie.sampling.energy import BlockEnergy, Dense
 from reverie.sampling.gibbs import sweep
 from reverie.sampling.importance import reselected
@@ -43,7 +42,8 @@ class Tether(eqx.Module):
     def departure(self, centred: Array, style: Array) -> Array:
         """From the blend of each style's nearest prototype, which are all at the same phase."""
         place = Dense(self.axes).up(centred)
-        closeness = jnp.einsum("pa,ska->psk", place, self.prototypes, precision="highest")
+        closeness = Dense(self.prototypes.reshape(-1, len(self.axes))).up(place)
+        closeness = closeness.reshape(len(place), *self.prototypes.shape[:2])
         nearest = (closeness - jnp.square(self.prototypes).sum(-1) / 2).argmax(-1)
         found = self.prototypes[jnp.arange(len(self.slack)), nearest]
         return place - (style[..., None] * found).sum(1)
@@ -61,51 +61,40 @@ def unrolled(
     stack: tuple[Storey, ...],
     tether: Tether | None,
     histories: Histories,
-    styles: Float[Array, "frames styles"],
+    style: Float[Array, "1 styles"],
     span: Array,
-) -> tuple[Histories, Float[Array, "frames paths channels"]]:
+    capacity: int,
+) -> tuple[Histories, Float[Array, "capacity paths channels"]]:
     """``span`` holds the number of the first frame, of frames to make, and of sweeps for each."""
-    (first, n_frames, n_sweeps), top = span, stack[-1].rbm
-    weights = _multiplied_out(top.coupling, len(top.bias))
+    (first, n_frames, n_sweeps), past = span, stack[0].past
+    rbms = [storey.rbm.multiplied_out(style) for storey in stack]
 
     def step(index: Array, carry: tuple[Histories, Array]) -> tuple[Histories, Array]:
-        (histories, frames), style = carry, styles[index][None]
-        keys = jax.random.split(jax.random.fold_in(key, first + index), len(stack))
+        histories, frames = carry
+        draw, jump, walk, *keys = jax.random.split(
+            jax.random.fold_in(key, first + index), len(stack) + 2
+        )
         contexts = [each.past.context(own) for each, own in zip(stack, histories, strict=True)]
         contexts[1:] = [jnp.concatenate([contexts[0], own], axis=1) for own in contexts[1:]]
-        pairs = [each.rbm.energy(own, style) for each, own in zip(stack, contexts, strict=True)]
-        energies, guess = [energy for energy, _ in pairs], pairs[-1][1]
-        blend = jnp.tensordot(style[0], weights, 1, precision="highest")
-        target = replace(
-            energies[-1], coupling=replace(energies[-1].coupling, coupling=Dense(blend))
-        )
-        draw, jump, walk = jax.random.split(keys[-1], 3)
+        pairs = [rbm.energy(own, style) for rbm, own in zip(rbms, contexts, strict=True)]
+        lower, (top, guess) = [energy for energy, _ in pairs[:-1]], pairs[-1]
         state = guess.sample(draw, jnp.zeros_like(guess.bias))
-        state = sweep(
-            walk, target, reselected(jump, target, guess, state, 4 * top.n_guesses), n_sweeps
-        )
-        for own_key, energy in zip(keys[-2::-1], energies[-2::-1], strict=True):
-            state = energy.visible.sample(own_key, energy.visible_field(state))
-        past = stack[0].past
+        state = reselected(jump, top, guess, state, 4 * rbms[-1].n_guesses)
+        state = sweep(walk, top, state, n_sweeps)
+        for own, energy in zip(keys, lower[::-1], strict=True):
+            state = energy.visible.sample(own, energy.visible_field(state))
         frame = past.frame(histories[0], state)
         if tether is not None:
             frame += tether.force(histories[0] - past.centre, style)
-        return _advanced(histories, frame, state, energies), frames.at[index].set(frame)
+        return _advanced(histories, frame, state, lower), frames.at[index].set(frame)
 
-    empty = jnp.zeros((len(styles), len(histories[0]), stack[0].rbm.bias.shape[1]), jnp.float32)
+    empty = jnp.zeros((capacity, len(histories[0]), rbms[0].bias.shape[1]), jnp.float32)
     return jax.lax.fori_loop(jnp.int32(0), n_frames, step, (histories, empty))
 
 
-def _multiplied_out(pathway: Pathway, n_styles: int) -> Array:
-    """Each style's weights. Many sweeps through them cost less than through their factors."""
-    identity = jnp.eye(pathway.first.shape[1], dtype=jnp.float32)
-    styles = jnp.eye(n_styles, dtype=jnp.float32)
-    return jax.vmap(lambda style: pathway(style).up(identity).T)(styles)
-
-
-def _advanced(old: Histories, frame: Array, state: Array, energies: list[BlockEnergy]) -> Histories:
+def _advanced(old: Histories, frame: Array, state: Array, lower: list[BlockEnergy]) -> Histories:
     newest = [frame]
-    for energy in energies[:-1]:
+    for energy in lower:
         newest.append(state := energy.hidden.mean(energy.hidden_field(state)))
     pairs = zip(old, newest, strict=True)
     return tuple(jnp.concatenate([own[:, new.shape[1] :], new], axis=1) for own, new in pairs)

@@ -1,5 +1,6 @@
 """Conditional RBMs: the last few frames of a series set the biases of an RBM for the next."""
 
+from dataclasses import replace
 from typing import Self
 
 import equinox as eqx
@@ -22,6 +23,7 @@ from reverie.training.descent import AbstractLoss
 from reverie.units import AbstractPlainUnits, Bernoulli, Centred, PerRow, State
 from reverie.units.base import row_sums, uniform
 
+PATHWAYS = ("to_visible", "to_hidden", "readout", "coupling")
 _REACH = 4.0
 _WIDEST, _NARROWEST = 4.0, 10.0  # the log-variance of a guess, above and below the linear one
 _N_GUESSES = 8
@@ -75,6 +77,11 @@ class Pathway(eqx.Module):
             return Dense(self.first)
         return Factored(self.first, self.second, 1 + Dense(self.gates).down(style))
 
+    def multiplied_out(self, style: Array) -> "Pathway":
+        if self.second is None:
+            return self
+        return Pathway(self(style).down(jnp.eye(self.second.shape[1], dtype=jnp.float32)))
+
 
 class Temporal(AbstractConditional):
     """A row is the context, the visible state and the weight of each style.
@@ -122,6 +129,10 @@ class Temporal(AbstractConditional):
         context, state, style = self.parts(values)
         return self.energy(context, style)[0], state
 
+    def multiplied_out(self, style: Array) -> Self:
+        """For one style. Many frames cost less through its weights than through their factors."""
+        return replace(self, **{n: getattr(self, n).multiplied_out(style) for n in PATHWAYS})
+
     def parts(self, values: Array) -> list[Array]:
         n_context = self.to_hidden.first.shape[1]
         return jnp.split(values, [n_context, n_context + self.bias.shape[1]], axis=1)
@@ -144,8 +155,7 @@ class Temporal(AbstractConditional):
         return energy.hidden_free_energy(hidden) - energy.free_energy(state)
 
     def penalty(self) -> ArrayLike:
-        pathways = self.to_visible, self.to_hidden, self.readout, self.coupling
-        return self.decay / 2 * squares(pathways)
+        return self.decay / 2 * squares([getattr(self, name) for name in PATHWAYS])
 
     def updated(self, update: Self) -> Self:
         return stepped(self, update, ("decay",))

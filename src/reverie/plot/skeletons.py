@@ -53,7 +53,7 @@ def poses(motions: dict[Any, Motion] | Motion, ax: Axes | None = None, *, most: 
             ax.add_collection(LineCollection(list(lines), colors=figurine.colours, linewidths=1.2))
     names = [f"{name!s:.24}" for name in named]
     ax.set_yticks(0.5 - 1.2 * np.arange(len(named)), names, parse_math=False, color=GUIDE)
-    ax.set(xticks=[], aspect="equal")
+    ax.set(xticks=[], aspect="equal", adjustable="datalim")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     ax.autoscale()

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Float
 
-from reverie.arrays import Array
+from reverie.arrays import Array, full_precision
 from reverie.units import AbstractUnits, Field, PerRow, State
 
 
@@ -32,17 +32,19 @@ class Dense(AbstractCoupling):
     dtype: str = eqx.field(static=True, default="float32")
 
     def up(self, visible: State) -> Field:
-        return self._product("...v,hv->...h", visible)
+        return self._product(visible, 1)
 
     def down(self, hidden: State) -> Field:
-        return self._product("...h,hv->...v", hidden)
+        return self._product(hidden, 0)
 
-    def _product(self, subscripts: str, x: State) -> Field:
-        return jnp.einsum(
-            subscripts,
+    def _product(self, x: State, axis: int) -> Field:
+        if x.ndim > 1 and x.size == x.shape[-1]:  # XLA is twice as fast with a bare vector
+            return self._product(x.ravel(), axis).reshape(*x.shape[:-1], -1)
+        return jax.lax.dot_general(
             x.astype(self.dtype),
             self.weights.astype(self.dtype),
-            precision=jax.lax.Precision.HIGHEST,
+            (((x.ndim - 1,), (axis,)), ((), ())),
+            precision=full_precision(),
             preferred_element_type=jnp.float32,
         )
 

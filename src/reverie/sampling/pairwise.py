@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Float
 
-from reverie.arrays import Array
+from reverie.arrays import Array, full_precision
 from reverie.keys import Key
 from reverie.sampling.energy import Dense
 from reverie.units import Bernoulli, Field, PerRow, State, Tempered
@@ -71,7 +71,7 @@ def sweep_units(key: Key, couplings: Array, biases: Field, states: State) -> Sta
             change = (margins[at] > 0).astype(own.dtype) - own[at]
             return margins + later[at][:, None] * change[None]
 
-        margins = jnp.matmul(rows, states, precision="highest") + bias + noise[index]
+        margins = jnp.matmul(rows, states, precision=full_precision()) + bias + noise[index]
         margins = jax.lax.fori_loop(jnp.int32(0), jnp.int32(size), unit, margins)
         return jax.lax.dynamic_update_slice_in_dim(
             states, (margins > 0).astype(own.dtype), start, 0

@@ -17,7 +17,7 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import NDArray
 
-from reverie.arrays import Array
+from reverie.arrays import Array, full_precision
 from reverie.keys import Key
 
 State = Float[Array, "*batch width"]
@@ -134,7 +134,7 @@ def smoothed(frequency: Array, n_rows: float, n_letters: int) -> Array:
 
 def row_sums(x: PerSite) -> PerRow:
     """``x.sum(-1)`` as a product. On a CPU, XLA's sum first writes out every broadcast operand."""
-    return jnp.matmul(x, jnp.ones(x.shape[-1], x.dtype), precision=jax.lax.Precision.HIGHEST)
+    return jnp.matmul(x, jnp.ones(x.shape[-1], x.dtype), precision=full_precision())
 
 
 def uniform(key: Key, like: Array) -> Array:

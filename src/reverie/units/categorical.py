@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float
 from numpy.typing import NDArray
 
-from reverie.arrays import Array
+from reverie.arrays import Array, full_precision
 from reverie.keys import Key
 from reverie.units.base import AbstractPlainUnits, Field, PerSite, State, smoothed, uniform
 
@@ -94,4 +94,4 @@ def running_sums(x: Float[Array, "letters n"]) -> Float[Array, "letters+1 n"]:
     if len(x) > 256:
         return jax.lax.cummax(jnp.cumulative_sum(x, axis=0, include_initial=True))
     below = np.tri(len(x) + 1, len(x), -1, x.dtype)
-    return jnp.matmul(below, x, precision=jax.lax.Precision.HIGHEST)
+    return jnp.matmul(below, x, precision=full_precision())
