@@ -25,7 +25,7 @@ MAX_TENSOR = 1 << 25
 _CHUNK_CELLS = 1 << 21
 _WORK = 3e11  # the most pairs in a run of automatic length, times the number of weights
 _MOST_SURVEYED = 50_000
-_RELATED = 1.0
+_RELATED = 0.2  # of the untrained loss: what a wrong first image should cost, at least
 
 _surprise = eqx.filter_jit(Gated.surprise)
 
@@ -117,8 +117,7 @@ def _check_relation(model: Gated, lesson: Lesson, untrained: Gated) -> None:
         lesson.losses(LearnerState(each, None, ()), rows).mean()
         for each, rows in ((untrained, pairs), (model, pairs), (model, unrelated))
     )
-    print(start, paired, unpaired)
-    if unpaired - paired < _RELATED * max(start - unpaired, 0.1):
+    if unpaired - paired < _RELATED * start:
         warnings.warn(
             "On held-out pairs, the first image says little of the second. If they are related, "
             "train on more pairs or on smaller images.",
