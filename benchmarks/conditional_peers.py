@@ -62,6 +62,7 @@ class Styled:
             ]
             for name in PATHWAYS
         }
+        self.narrowest = tensor(rbm.narrowest, device)
         self.tables = {name: tensor(getattr(rbm, name), device) for name in TABLES}
 
     def styled(self, style):
@@ -82,7 +83,7 @@ class Styled:
         read, level = self.up("readout", expected, styled).chunk(2, -1)
         mean = styled["bias"] + self.up("to_visible", context, styled) + read
         level = level + styled["log_spread"]
-        reach = torch.where(level > 0, 4.0, 10.0)
+        reach = torch.where(level > 0, 4.0, self.narrowest)
         log_spread = reach * torch.tanh(level / reach)
         deviation = torch.exp((log_spread + styled["log_variance"]) / 2)
         return hidden_bias, expected, mean, log_spread, deviation

@@ -145,6 +145,19 @@ def test_a_table_keeps_its_form_and_its_cells(linear):
     )
 
 
+def test_a_trend_goes_on_from_where_it_is(linear, rng):
+    x = np.arange(1000) / 10 + rng.normal(0, 0.1, 1000)
+    run = clone(linear).fit(x).generate(x, 500, random_state=0)
+    np.testing.assert_allclose(run[[0, -1]], [100, 150], rtol=0.1)
+
+
+def test_a_code_for_a_missing_value_is_not_learned(linear):
+    x, test = autoregressive(1, 4000), autoregressive(2, 500)
+    x[700] = -9999
+    with pytest.warns(UserWarning, match="-9999, in channel 0 at frame 700"):
+        assert clone(linear).fit(x).score(test) == pytest.approx(linear.score(test), abs=0.02)
+
+
 def test_counts_stay_counts(linear, rng):
     counts = rng.poisson(np.exp(autoregressive(0, 500)[:, 0] / 4))
     run = clone(linear).fit(counts).sample(500)

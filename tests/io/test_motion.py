@@ -51,9 +51,9 @@ def test_files_as_other_programs_save_them(opened, text):
     ("text", "message"),
     [
         (CLEAN[:200], "no MOTION section.*cut off"),
-        (CLEAN[:-30], r"line 43 has 1\d values, not 16; is it cut off"),
+        (CLEAN[:-30], r"line 42 has 1\d values, not 16; is it cut off"),
         (CLEAN[: CLEAN.rstrip().rindex("\n")], "9 frames, and its header says 10; is it cut off"),
-        (CLEAN.replace("70.000000", "nan", 1), "line 34 must hold finite numbers"),
+        (CLEAN.replace("70.000000", "nan", 1), "line 33 must hold finite numbers"),
         (CLEAN.replace("0.0333333", "0"), "Frame Time is 0"),
         (CLEAN.replace("  }\n}\n", "  }\n"), "hierarchy is damaged"),
         (CLEAN.replace("1 Xrotation", "1 Xscale"), "joint LeftFoot has unknown"),
@@ -92,6 +92,16 @@ def test_features_ignore_place_and_heading(opened, up):
     assert features.up == up
     np.testing.assert_allclose(features.encode(other), features.encode(clip), atol=1e-9)
     assert not [name for name in features.names if "position" in name]
+
+
+def test_a_root_that_only_carries_the_body_is_passed_over(opened):
+    carrier = "ROOT Stage\n{\nOFFSET 0 0 0\nCHANNELS 1 Yrotation\nJOINT"
+    header = HEADER.replace("ROOT", carrier) + "}\n"
+    clip = opened(bvh(np.c_[np.full(150, 30), walk()], header=header))
+    features = MotionFeatures.of(clip)
+    assert (features.body, features.names) == (1, MotionFeatures.of(opened(bvh(walk()))).names)
+    back = features.decode(features.encode(clip), clip)
+    np.testing.assert_allclose(back.positions(), clip.positions(), atol=1e-6)
 
 
 def test_resampling_turns_the_short_way_round(opened):

@@ -93,8 +93,9 @@ class Autoregression:
         covariance = (misses @ grams @ misses.mT).sum(0) / n_rows
         own = covariance.diagonal()
         doubt = min(len(own) / n_rows, 1)  # in the correlations
-        floor = np.maximum(doubt * own, np.maximum(least_variance - (1 - doubt) * own, 1e-6))
+        floor = np.maximum(doubt * own, least_variance - (1 - doubt) * own)
         variances, axes = np.linalg.eigh((1 - doubt) * covariance + np.diag(floor))
+        variances = np.maximum(variances, least_variance.min())
         self.whitener, self._colourer = (axes * variances**power @ axes.T for power in (-0.5, 0.5))
         variances, axes = histories.spectrum
         self.precision = axes.T / (variances + ridge + doubt / 100) @ axes  # of a first history

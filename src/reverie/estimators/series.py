@@ -30,6 +30,7 @@ from reverie.estimators.stack import SHARED_CONSTRAINTS
 from reverie.estimators.stacking import Clock
 from reverie.estimators.tethering import loosened, strays
 from reverie.estimators.timeline import Timeline
+from reverie.forms.glitches import without_glitches
 from reverie.forms.base import listed
 from reverie.forms.series import Piece, SeriesForm, items_of
 from reverie.forms.styles import schedule
@@ -189,6 +190,7 @@ class SeriesEstimator(Estimator):
                 f"The history has {size:,} numbers, and the limit is {MAX_HISTORY:,}. Lower the "
                 "order, or check that rows are frames and columns are channels."
             )
+        pieces = without_glitches(pieces, form.channels)
         names = None if form.library == "numpy" else form.channels
         frames = np.concatenate([each.numbers for each in pieces], dtype=np.float64)
         channels, seed = (

@@ -54,7 +54,7 @@ class SeriesJob:
         values = layer_inputs(past, past, [timeline], rows, self.styles)
         if linear:
             values[:, len(past.axes) : -self.styles.shape[1]] = linear.innovations()
-        rbm = self._fresh(values, len(past.axes), bool(linear))
+        rbm = self._fresh(values, len(past.axes), past.colourer)
         stack = (Storey(past, self._trained(rbm, values, histories, 0, n_layers)),)
         model = SeriesModel(
             stack, timeline.order, None, single(linear.precision) if linear else None
@@ -91,15 +91,15 @@ class SeriesJob:
         n_context = len(first.axes) + len(past.axes)
         means = values[:, n_context : -self.styles.shape[1]]
         means[...] = self.rng.random(means.shape) < means
-        rbm = self._fresh(values, n_context, False)
+        rbm = self._fresh(values, n_context, None)
         if depth == 1:  # it starts with what the layer below expects of its own hidden units
             known = np.pad(below.to_hidden.first, [(0, 0), (0, len(past.axes))])
             rbm = replace(rbm, to_visible=Pathway(known), bias=below.hidden_bias)
         return Storey(past, self._trained(rbm, values, histories, depth, n_layers))
 
-    def _fresh(self, values: np.ndarray, n_context: int, real: bool) -> Temporal:
+    def _fresh(self, values: np.ndarray, n_context: int, colourer: Any) -> Temporal:
         """The autoregression alone, or independent bits, with faint random pathways."""
-        n_styles = self.styles.shape[1]
+        n_styles, real = self.styles.shape[1], colourer is not None
         states, styles = values[:, n_context:-n_styles], values[:, -n_styles:]
         n_channels, counts = states.shape[1], styles.sum(0)[:, None]
         rates = (styles.T @ states + 0.5) / (counts + 1)
@@ -112,17 +112,11 @@ class SeriesJob:
         bias = 0 * rates if real else np.log(rates / (1 - rates))
         hidden_bias = np.full((n_styles, self.n_hidden), -2.0)
         decay = unless_auto(self.estimator.weight_decay, 1.5 * n_channels**0.5 / len(values))
-        return single(
-            Temporal(
-                *pathways,
-                bias,
-                bias if real else None,
-                hidden_bias,
-                0 * bias,
-                bias if real else None,
-                decay,
-            )
-        )
+        zeros, narrowest = bias if real else None, np.ones(n_channels)
+        if real:
+            narrowest = np.log(np.square(colourer).sum(1) / self.least_variance).clip(0.1, 10)
+        tables = bias, zeros, hidden_bias, 0 * bias, zeros
+        return single(Temporal(*pathways, *tables, narrowest, decay))
 
     def _pathway(self, n_inputs: int, n_outputs: int, gain: float) -> Pathway:
         normal, n_factors = self.rng.standard_normal, self.n_factors

@@ -28,7 +28,7 @@ _CHUNK_CELLS = 1 << 22
 _CHUNK_FRAMES = 1024
 _BURN_IN = 50
 _N_JUDGED = 16
-_BIASES = ("bias", "log_variance", "hidden_bias", "shift", "log_spread")
+_BIASES = ("bias", "log_variance", "hidden_bias", "shift", "log_spread", "narrowest")
 
 
 @dataclass(frozen=True)

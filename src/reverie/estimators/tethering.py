@@ -19,6 +19,8 @@ _FEWEST_MEMBERS = 5  # so that no prototype is a copy of the data
 _DAMPING = 0.8
 _N_TRIALS, _TRIAL_FRAMES = 4, 300
 _STRAYING = 1.25
+_TRENDING = 0.8  # a correlation with time
+_UNBOUNDED = 1e18
 
 
 def tether_for(
@@ -44,8 +46,17 @@ def tether_for(
     if past.predictor is not None:
         pull = damped(np.asarray(past.predictor), _DAMPING) - past.predictor
     padded = np.array([np.resize(each, shape) for each in prototypes])
-    usual, furthest = np.transpose(slack)
+    usual, furthest = np.transpose(slack) + _UNBOUNDED * _has_trend(histories)
     return single(Tether(axes, padded, usual, furthest, pull @ axes.T))
+
+
+def _has_trend(histories: Histories) -> bool:
+    """Such a series is meant to leave its past behind."""
+    timeline, rows = histories.timeline, histories.rows
+    level = timeline.values[rows] @ histories.spectrum[1][0, -timeline.values.shape[1] :]
+    owners = np.unique(timeline.owners[rows], return_inverse=True)[1]
+    x, y = (e - (np.bincount(owners, e) / np.bincount(owners))[owners] for e in (level, rows))
+    return bool(abs(x @ y) > _TRENDING * np.linalg.norm(x) * np.linalg.norm(y))
 
 
 def loosened(tether: Tether, centred: np.ndarray, style: np.ndarray) -> Tether:

@@ -31,7 +31,7 @@ class MotionFeatures:
     joints: list[Any]
     frame_rate: float
     up: int
-    body: int  # the first joint that moves; those before it only carry it
+    body: int  # the joints before it only carry it
     height: float
     rotations: list[list[float]]  # quaternions: the means, and the body's when it is upright
     bones: list[list[float]]  # each joint's usual position in its parent
@@ -45,12 +45,11 @@ class MotionFeatures:
         for clip in clips:
             _check_joints(clip, first.joints, first.name or "the first clip")
         poses = [clip.poses for clip in clips]
-        positions = first.positions()
-        up = upward(positions)
-        height = float(np.ptp(positions, axis=1).max()) or 1.0
         parents, body = [joint.parent for joint in first.joints], 0
-        while parents.count(body) == 1 and all(_is_still(own[body], height) for own in poses):
+        while parents.count(body) == 1 and _carries(poses, body):
             body += 1
+        positions = first.positions()[:, body:]
+        up, height = upward(positions), float(np.ptp(positions, axis=1).max()) or 1.0
         means = [
             Rotation.concatenate([own[at].rotation for own in poses]).mean()
             if at > body
@@ -180,9 +179,11 @@ def _changes(x: np.ndarray) -> np.ndarray:
     return np.r_[np.diff(x[:2]), np.diff(x)] if len(x) > 1 else 0 * x
 
 
-def _is_still(pose: Pose, height: float) -> bool:
-    turned = (pose.rotation[0].inv() * pose.rotation).magnitude().max()
-    return turned < _STILL and np.ptp(pose.position, axis=0).max() < _STILL * height
+def _carries(clips: list[list[Pose]], at: int) -> bool:
+    """Whether a joint never moves, or travels less than its only child does on it."""
+    own, child = (sum(np.ptp(e[n].position, axis=0).sum() for e in clips) for n in (at, at + 1))
+    turns = (np.ptp(poses[at].rotation.as_quat(), axis=0).max() for poses in clips)
+    return bool(own < child or (own == 0 and max(turns) < _STILL))
 
 
 def _check_joints(clip: Motion, joints: tuple[Joint, ...], source: str) -> None:

@@ -100,7 +100,8 @@ def naming(action: str, path: PathLike | None) -> Iterator[None]:
     except _FAULTS as error:
         if str(error).startswith(f"Cannot {action} "):  # of a file in a folder
             raise
-        raise ValueError(f"{start}: {str(error).strip().rstrip('.')}.") from error
+        cause = str(error).strip().rstrip(".")
+        raise ValueError(f"{start}: {cause}{'' if cause.endswith('?') else '.'}") from error
     except OSError as error:
         if str(error).startswith(start):
             raise

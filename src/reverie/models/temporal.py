@@ -25,7 +25,7 @@ from reverie.units.base import row_sums, uniform
 
 PATHWAYS = ("to_visible", "to_hidden", "readout", "coupling")
 _REACH = 4.0
-_WIDEST, _NARROWEST = 4.0, 10.0  # the log-variance of a guess, above and below the linear one
+_WIDEST = 4.0  # the log-variance of a guess, beyond the linear one
 _N_GUESSES = 8
 _MOST_GUESSED = 32  # channels; among more, no draw would be chosen
 
@@ -100,6 +100,7 @@ class Temporal(AbstractConditional):
     hidden_bias: Float[Array, "styles hidden"]
     shift: Float[Array, "styles channels"]  # of the visible bias, from that of the guess
     log_spread: Float[Array, "styles channels"] | None  # of the guess
+    narrowest: Float[Array, " channels"]  # how far below zero that may fall
     decay: ArrayLike = 0.0
 
     def energy(self, context: Array, style: Array) -> tuple[BlockEnergy, AbstractPlainUnits]:
@@ -115,7 +116,7 @@ class Temporal(AbstractConditional):
         log_variance, log_spread, gains = None, None, jnp.ones_like(bias)
         if self.log_variance is not None and self.log_spread is not None:
             level = of_style(self.log_spread) + read[:, width:]
-            reach = jnp.where(level > 0, _WIDEST, _NARROWEST)
+            reach = jnp.where(level > 0, _WIDEST, self.narrowest)
             log_spread = reach * jnp.tanh(level / reach)
             log_variance = log_spread + of_style(self.log_variance)
             gains = jnp.exp(-log_variance / 2)
@@ -158,7 +159,7 @@ class Temporal(AbstractConditional):
         return self.decay / 2 * squares([getattr(self, name) for name in PATHWAYS])
 
     def updated(self, update: Self) -> Self:
-        return stepped(self, update, ("decay",))
+        return stepped(self, update, ("narrowest", "decay"))
 
 
 class Prediction(AbstractLoss):
