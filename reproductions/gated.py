@@ -75,10 +75,10 @@ def transparency(record, seed):
 
 
 def picture(record):
-    figure = Figure(figsize=(13, 4), layout="constrained")
+    figure = Figure(figsize=(13, 3.2), layout="constrained")
     left, middle, right = figure.subplots(1, 3, width_ratios=(5, 5, 4))
     for ax, make in ((left, reverie.shifted_dots), (middle, reverie.rotated_dots)):
-        reverie.plot.filter_pairs(fitted(record, make, 0)[0], ax, most=35)
+        reverie.plot.filter_pairs(fitted(record, make, 0)[0], ax, most=20)
     reverie.plot.transparency(perceiver(record, 0)[0], ax=right)
     figure.savefig("results/gated.png", dpi=80)
     return {"file": "results/gated.png"}

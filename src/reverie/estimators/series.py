@@ -30,8 +30,8 @@ from reverie.estimators.stack import SHARED_CONSTRAINTS
 from reverie.estimators.stacking import Clock
 from reverie.estimators.tethering import loosened, strays
 from reverie.estimators.timeline import Timeline
-from reverie.forms.glitches import without_glitches
 from reverie.forms.base import listed
+from reverie.forms.glitches import without_glitches
 from reverie.forms.series import Piece, SeriesForm, items_of
 from reverie.forms.styles import schedule
 from reverie.io.model_file import Arrays, Description

@@ -17,7 +17,7 @@ def filter_pairs(model: Any, ax: Axes | None = None, *, most: int = 48) -> Axes:
     filters = filters.mean(-1) if filters.ndim == 5 else filters
     flat = filters.reshape(2 * len(filters), -1)
     scaled = flat / np.maximum(abs(flat).max(1, keepdims=True), 1e-30) / 2 + 0.5
-    across = 2 * math.ceil(math.sqrt(len(filters) * 1.3))
+    across = 2 * math.ceil(math.sqrt(len(filters) * 0.8))
     return grid(scaled.reshape(-1, *filters.shape[2:]), across, ax, signed=True)
 
 
