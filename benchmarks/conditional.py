@@ -11,8 +11,8 @@ from benchmarks import conditional_peers as peers
 from benchmarks.race import products, race
 from reproductions.record import Record
 from reverie.estimators.rbm_parameters import single
-from reverie.estimators.series_model import batches_of
 from reverie.models.temporal import Prediction
+from reverie.training.batches import batches_of
 from reverie.training.conditional import ConditionalDivergence
 from reverie.training.learners import OPTIMIZERS, GradientLearner
 from reverie.training.loop import Run

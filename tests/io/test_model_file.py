@@ -65,6 +65,17 @@ def test_files_of_the_other_models_open(path):
 
 
 @pytest.mark.parametrize(
+    "path", sorted(FORMATS.glob("conditional/*.rvr")), ids=lambda path: path.name
+)
+def test_files_of_conditional_models_open(path):
+    method, arguments, results = json.loads((FORMATS / "conditional/expected.json").read_text())[
+        path.name
+    ]
+    found = getattr(reverie.load(path), method)(*map(np.array, arguments))
+    np.testing.assert_allclose(found, results, atol=1e-2)
+
+
+@pytest.mark.parametrize(
     ("name", "query", "distances"),
     [
         ("texts", "qud qob qik qed qek qab qad qab qam qub qob quk xik xub zuk zam", [0, 4, 4, 5]),

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from reverie.estimators.coder_fit import taking
 from reverie.estimators.rbm_parameters import single
 from reverie.keys import key_from
 from reverie.likelihood import conditional
 from reverie.sampling.energy import BlockEnergy, Factored
-from reverie.training.batches import Batches
+from reverie.training.batches import batches_of
 from reverie.training.conditional import AbstractConditional, ConditionalDivergence
 from reverie.units import Bernoulli, Centred
 
@@ -58,7 +57,7 @@ def enumerated(model, row):
 def test_scores_match_enumeration(rng, monkeypatch, most_states, tolerance):
     monkeypatch.setattr(conditional, "MAX_STATES", most_states)
     model, values = toy(rng), rows(rng, 300)
-    batches = Batches(taking(values), *values.shape, 10, (0,))
+    batches = batches_of(values)
     misses = conditional.conditional_scores((0,), model, batches)
     misses -= [enumerated(model, row) for row in values]
     assert abs(misses.mean()) < tolerance

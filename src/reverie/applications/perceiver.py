@@ -16,9 +16,9 @@ from reverie.estimators.base import (
     nested,
     unnested,
 )
+from reverie.estimators.descent import CONDITIONAL_CONSTRAINTS
 from reverie.estimators.gated import GatedRBM
 from reverie.estimators.rbm import RBM
-from reverie.estimators.series import CONDITIONAL_CONSTRAINTS
 from reverie.estimators.stacking import Clock
 from reverie.io.model_file import Arrays, Description
 

@@ -1,6 +1,5 @@
 """Training an autoencoder: one job, and the runs that it is made of."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -20,7 +19,7 @@ from reverie.estimators.supervision import Lesson
 from reverie.keys import Key, key_from
 from reverie.models.autoencoder import Autoencoder
 from reverie.models.network import Layer
-from reverie.training.batches import Batches, Indices
+from reverie.training.batches import Batches, Indices, taking
 from reverie.training.descent import AbstractLoss
 
 _WORK = 3e12  # the most rows in a run of automatic length, times the number of weights
@@ -133,10 +132,6 @@ def filled_states(units: Any, values: np.ndarray) -> np.ndarray:
     """With the mean in each gap."""
     states, known = units.embed(np.nan_to_num(values)), units.spread(values == values)
     return np.where(known, states, np.float32((states * known).sum(0) / known.sum(0).clip(1)))
-
-
-def taking(values: np.ndarray) -> Callable[[Indices, np.ndarray], object]:
-    return lambda which, out: np.copyto(out, values[which])
 
 
 @eqx.filter_jit

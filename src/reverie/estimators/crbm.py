@@ -6,7 +6,8 @@ import numpy as np
 
 from reverie.estimators.base import COUNT, RandomState
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.series import SERIES_CONSTRAINTS, SeriesEstimator
+from reverie.estimators.series import SeriesEstimator
+from reverie.estimators.series_base import SERIES_CONSTRAINTS
 from reverie.estimators.stacking import Clock
 from reverie.forms.series import SeriesForm
 

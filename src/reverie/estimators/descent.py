@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from sklearn.utils._param_validation import StrOptions
 
+from reverie.estimators.base import AUTO, COUNT
 from reverie.estimators.rbm_recipe import unless_auto
+from reverie.estimators.stack import SHARED_CONSTRAINTS
 from reverie.estimators.stacking import Clock
 from reverie.estimators.supervision import Lesson, Losses
 from reverie.keys import Seed
@@ -17,6 +20,17 @@ from reverie.training.descent import AbstractLoss
 from reverie.training.history import History
 from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
 from reverie.training.loop import Run
+
+CONDITIONAL_CONSTRAINTS: dict[str, list[Any]] = {
+    **{
+        n: e
+        for n, e in SHARED_CONSTRAINTS.items()
+        if n not in ("hidden_layer_sizes", "pretrain_iter")
+    },
+    "n_components": [COUNT, AUTO],
+    "visible": [StrOptions({"auto", "bernoulli", "gaussian"})],
+    "gibbs_steps": [COUNT, AUTO],
+}
 
 
 class Descent(NamedTuple):

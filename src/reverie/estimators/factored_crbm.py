@@ -7,7 +7,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from reverie.estimators.base import AUTO, COUNT, RandomState
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.series import SERIES_CONSTRAINTS, SeriesEstimator, style_column
+from reverie.estimators.series import SeriesEstimator
+from reverie.estimators.series_base import SERIES_CONSTRAINTS, style_column
 from reverie.estimators.stacking import Clock
 from reverie.forms.series import SeriesForm, items_of, name_of
 from reverie.forms.styles import distinct, schedule, styles_from

@@ -23,15 +23,15 @@ from reverie.estimators.base import (
     under,
 )
 from reverie.estimators.blocks import map_blocks
+from reverie.estimators.descent import CONDITIONAL_CONSTRAINTS
 from reverie.estimators.gated_fit import encoded, trained
-from reverie.estimators.series import CONDITIONAL_CONSTRAINTS
-from reverie.estimators.series_model import batches_of
 from reverie.estimators.stacking import Clock
 from reverie.io.model_file import Arrays, Description
 from reverie.keys import Key
 from reverie.likelihood.conditional import conditional_scores
 from reverie.models.gated import Gated
 from reverie.sampling.gibbs import sweep
+from reverie.training.batches import batches_of
 
 MAX_PIXELS = 4096
 

@@ -13,10 +13,10 @@ from reverie.encoding.rows import Rows
 from reverie.estimators.descent import Descent, by_batch
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.series_model import batches_of
 from reverie.estimators.stacking import Clock
 from reverie.estimators.supervision import Lesson
 from reverie.models.gated import Gated
+from reverie.training.batches import batches_of
 from reverie.training.conditional import ConditionalDivergence
 from reverie.training.learners import LearnerState
 from reverie.units.base import smoothed

@@ -19,7 +19,7 @@ from reverie.encoding.rows import Rows
 from reverie.estimators.base import RandomState
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.coder import CODER_CONSTRAINTS, Coder
-from reverie.estimators.coder_fit import Job, taking
+from reverie.estimators.coder_fit import Job
 from reverie.estimators.codes import Codes, marked
 from reverie.estimators.descriptors import Descriptor, neighbours, paired, training_rows
 from reverie.estimators.layers import affine, glorot, quantiser
@@ -33,7 +33,7 @@ from reverie.io.model_file import Arrays, Description
 from reverie.models.autoencoder import Autoencoder, Reconstruction, through
 from reverie.models.hashing import Neighbourly
 from reverie.models.network import Layer
-from reverie.training.batches import Batches
+from reverie.training.batches import Batches, taking
 
 MAX_BITS = 4096
 _FEWEST_TEXTS, _FEWEST_ROWS = 1000, 50  # fewer teach a network only to tell them apart

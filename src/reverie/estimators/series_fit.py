@@ -10,7 +10,7 @@ from reverie.estimators.autoregression import Autoregression, Histories
 from reverie.estimators.descent import Descent
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.series_model import SeriesModel, batches_of, layer_inputs
+from reverie.estimators.series_model import SeriesModel, layer_inputs
 from reverie.estimators.smoother import Gaps, Smoother
 from reverie.estimators.stacking import Clock
 from reverie.estimators.supervision import Lesson
@@ -19,6 +19,7 @@ from reverie.estimators.timeline import Timeline
 from reverie.likelihood.conditional import conditional_scores
 from reverie.models.generation import Storey
 from reverie.models.temporal import Pathway, Prediction, Temporal
+from reverie.training.batches import batches_of
 from reverie.training.learners import LearnerState
 
 FEWEST_WINDOWS = 8

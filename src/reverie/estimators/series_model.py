@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from reverie.encoding.rows import Rows
 from reverie.estimators.base import named, under
 from reverie.estimators.blocks import map_blocks
-from reverie.estimators.coder_fit import taking
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.smoother import Gaps, Smoother, costs_of, likely_bits
 from reverie.estimators.timeline import Timeline
@@ -21,7 +20,7 @@ from reverie.keys import Seed, key_from
 from reverie.likelihood.conditional import conditional_scores
 from reverie.models.generation import Storey, Tether, unrolled
 from reverie.models.temporal import PATHWAYS, Past, Pathway, Temporal
-from reverie.training.batches import Batches, Indices
+from reverie.training.batches import Indices, batches_of
 
 N_SWEEPS = 10
 _CHUNK_CELLS = 1 << 22
@@ -161,10 +160,6 @@ def layer_inputs(
     if len(timelines) > 1:
         parts.insert(0, _split(first, timelines[0], rows)[:, : len(first.axes)])
     return np.hstack(parts, dtype=np.float32)
-
-
-def batches_of(values: np.ndarray, size: int = 100, seed: Seed = (0,)) -> Batches:
-    return Batches(taking(values), len(values), values.shape[1], size, seed)
 
 
 def _split(past: Past, timeline: Timeline, rows: Indices) -> np.ndarray:

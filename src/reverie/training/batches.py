@@ -86,3 +86,11 @@ class Batches:
         weights = np.array(self.weights)
         weights[self.excluded] = 0
         return np.cumsum(weights, out=weights)
+
+
+def taking(values: np.ndarray) -> Callable[[Indices, np.ndarray], object]:
+    return lambda which, out: np.copyto(out, values[which])
+
+
+def batches_of(values: np.ndarray, size: int = 100, seed: Seed = (0,)) -> Batches:
+    return Batches(taking(values), len(values), values.shape[1], size, seed)
