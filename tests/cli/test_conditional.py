@@ -57,6 +57,7 @@ def test_a_clip_is_continued_in_its_own_place_and_style(capsys):
 
 
 def test_pictures(folder):
+    assert run("sample w.rvr -n 30 -o w.csv") == run("sample w.rvr --initial w.csv -o w.gif") == 0
     assert run("sample w.rvr -n 20 -o w.gif") == run("report w.rvr walks") == 0
     assert (folder / "w.gif").read_bytes().startswith(b"GIF")
     page = (folder / "report.html").read_text()
@@ -68,6 +69,10 @@ def test_pictures(folder):
     [
         "style;file\n"
         + "".join(f"{'AB'[n % 2]};walk_{['brisk', 'slow'][n % 2]}_0{n}\n" for n in range(6)),
+        "file,who,Style\n"
+        + "".join(
+            f"walks/walk_{['brisk', 'slow'][n % 2]}_0{n}.bvh,x,{'AB'[n % 2]}\n" for n in range(6)
+        ),
         "A\nA\nA\nB\nB\nB\n",
         "gait\nA\nA\nA\nB\nB\nB\n",
     ],
@@ -125,6 +130,7 @@ def test_pairs(folder, capsys):
         ("sample w.rvr --style slow=x", "--style takes a blend"),
         ("sample w.rvr --temperature 2", "takes no --temperature"),
         ("fit walks --model rbm -o x.rvr", "needs a crbm"),
+        ("sample w.rvr --initial cut -o cut/a.bvh", "it is an input"),
         ("fit cut -o x.rvr", "cut/b.bvh: line"),
         ("fit cut/a.bvh -o x.rvr", "5 frames in a.bvh, but a model of order 6"),
     ],

@@ -156,6 +156,9 @@ def test_a_code_for_a_missing_value_is_not_learned(linear):
     x[700] = -9999
     with pytest.warns(UserWarning, match="-9999, in channel 0 at frame 700"):
         assert clone(linear).fit(x).score(test) == pytest.approx(linear.score(test), abs=0.02)
+    model = clone(linear).fit(test)
+    with pytest.warns(UserWarning, match="Extreme"):
+        assert abs(model.forecast(x[:701], 1).mean) < 15
 
 
 def test_counts_stay_counts(linear, rng):
@@ -195,7 +198,9 @@ def test_factored_energies_are_those_of_the_whole_weights(rng):
     whole = rbm.multiplied_out(values[:1, -2:])
     tensor = np.einsum("fv,fh,sf->shv", first, second, 1 + gates)
     np.testing.assert_allclose(whole.coupling.first, np.tensordot([0.3, 0.7], tensor, 1), atol=1e-5)
-    np.testing.assert_allclose(whole.surprise(values), rbm.surprise(values), atol=1e-4)
+    np.testing.assert_allclose(
+        *(e.given(values)[0].free_energy(values[:, 2:3]) for e in (whole, rbm)), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

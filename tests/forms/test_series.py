@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import reverie
 from reverie.forms.series import SeriesForm
 from reverie.forms.styles import schedule, styles_from
 
@@ -28,6 +29,24 @@ def in_turns(table):
         (TABLE.assign(when=DAYS.strftime("%d/%m/%Y")), [VALUES]),
         (TABLE.assign(year=DAYS.year, month=DAYS.month, sky=["sun", "rain"] * 20), [VALUES]),
         (TABLE.assign(time=np.arange(40) % 20 / 30), HALVES),
+        (TABLE.assign(year=range(1981, 2021)).iloc[::-1], [VALUES]),
+        (TABLE.set_index(DAYS).iloc[::-1], [VALUES]),
+        (TABLE.assign(hour=np.arange(40) % 4, date=DAYS[:10].repeat(4)), [VALUES]),
+        (TABLE.assign(clock=["06:00", "18:00"] * 20, date=DAYS[:20].repeat(2)), [VALUES]),
+        (TABLE.assign(note=[None] * 38 + ["odd", None]), [VALUES]),
+        (TABLE.rename(columns={"a": "Index", "b": "run"}).assign(date=DAYS), [VALUES]),
+        (TABLE.assign(frame=range(40), time_min=np.arange(40) % 20), HALVES),
+        (TABLE.assign(day=np.arange(40) % 20), HALVES),
+        (TABLE.assign(subject=np.arange(40) // 20, trial=np.arange(40) % 20), HALVES),
+        (
+            TABLE.set_index(
+                pd.MultiIndex.from_product([["x", "y"], range(20)], names=["who", "t"])
+            ),
+            HALVES,
+        ),
+        (TABLE.assign(trial=np.arange(40) // 10 % 2, time=range(40)), np.split(VALUES, 4)),
+        (in_turns(TABLE.assign(year=np.arange(40) % 20, land=np.repeat(["x", "y"], 20))), HALVES),
+        ([TABLE.assign(b=np.nan), TABLE], [VALUES * [1, np.nan], VALUES]),
         (TABLE.assign(Trial=np.arange(40) // 20), HALVES),
         (in_turns(TABLE.assign(subject_id=np.arange(40) // 20)), HALVES),
         (in_turns(TABLE.assign(date=[*DAYS[:20]] * 2, town=np.repeat(["x", "y"], 20))), HALVES),
@@ -60,6 +79,7 @@ def test_faults_are_named(X, message):
     ("names", "styles"),
     [
         (["set-2_walk_old_01.bvh", "set-2_walk_Young_7.bvh"], ["old", "young"]),
+        (["x/dose_0.1/a.bvh", "x/dose_1.0/b.bvh"], ["dose_0.1", "dose_1.0"]),
         (["old/a.bvh", "young/b.bvh"], ["old", "young"]),
         (["WalkOld1.bvh.gz", "Walk2.bvh"], ["old", "walk"]),
         (["01_02.bvh", "01_03.bvh"], ["plain", "plain"]),
@@ -67,6 +87,14 @@ def test_faults_are_named(X, message):
 )
 def test_styles_from_file_names(names, styles):
     assert styles_from(names) == styles
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_a_row_of_empty_cells_is_no_frame_to_skip_in_silence(tmp_path, name):
+    table = TABLE.reindex(range(41)).iloc[[*range(5), 40, *range(5, 40), 40]]
+    (table.to_csv if name == "t.csv" else table.to_excel)(tmp_path / name, index=False)
+    with pytest.raises(ValueError, match="Line 7 has only empty cells"):
+        SeriesForm.of(X := reverie.read(tmp_path / name)).pieces(X)
 
 
 def test_blends_sum_to_one_and_unknown_styles_are_refused():

@@ -65,7 +65,7 @@ def moving_dots(
 
     ``directions`` has a number for each pair, or a row of them for overlaid fields of dots.
     """
-    directions = np.asarray(directions, float)
+    directions = np.atleast_1d(np.asarray(directions, float))
     rng = _checked(random_state, len(directions), size, density)
     places = _scattered(rng, len(directions), size + 2 * (abs(speed) + 3 * _BLUR), density)
     steps = speed * np.exp(1j * np.radians(directions.reshape(len(directions), -1)))

@@ -44,7 +44,7 @@ def transform(
         Which hidden layer of a stack, from 0. By default the top.
     """
     estimator, table = opened(model, data, output, key)
-    seconds = second_images(estimator, after, output)
+    seconds = second_images(estimator, data, after, output)
     compute = method(estimator, "transform" if layer is None else "layer_features", layer=layer)
     with blaming(data):
         if is_series(estimator, style):
@@ -87,7 +87,7 @@ def score(
         For word counts, print only the perplexity by document completion, which is much quicker.
     """
     estimator, table = opened(model, data, output, key)
-    seconds = second_images(estimator, after, output)
+    seconds = second_images(estimator, data, after, output)
     if is_series(estimator, style) or seconds:
         if ordinary or perplexity or labels:
             raise ValueError("This model takes no --ordinary, --perplexity or --labels.")

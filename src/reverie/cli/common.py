@@ -52,9 +52,17 @@ def prepare(output: Path | None, *inputs: Path | None, suffixes: tuple[str, ...]
     """Refuse an output that cannot be written, or would overwrite an input, before any work."""
     check_output(output, suffixes)
     for each in inputs:
-        if output and each and output.exists() and each.exists() and output.samefile(each):
+        if output and each and output.exists() and each.exists() and _holds(each, output):
             raise ValueError(f"Cannot write {output}: it is an input of this command.")
     cache_compiled_code()
+
+
+def _holds(source: Path, file: Path) -> bool:
+    """Whether the source is that file, or a folder of files like it."""
+    if not (source.is_dir() and file.resolve().is_relative_to(source.resolve())):
+        return source.samefile(file)
+    suffix = kinds.suffix(file)
+    return suffix in (*SUFFIXES, *kinds.BVH) and bool(files_of(source, (suffix,)))
 
 
 def read(path: Path, key: str | None = None) -> Any:

@@ -108,7 +108,7 @@ def report(
     table = None if data is None else read_items(data, key, estimator)
     with blaming(data or model):
         if after or (data and takes_pairs(estimator)):
-            (y,) = second_images(estimator, after, output)
+            (y,) = second_images(estimator, data, after, output)
         elif data and is_series(estimator, None):
             y = styles_for(table, [label] if label else None, labels)
         elif data and (label or (labels and not hasattr(estimator, "predict"))):

@@ -59,7 +59,7 @@ def fit(
     model = model or usual_model(data)
     estimator = estimator_named(model)(random_state=seed, verbose=not quiet, **options)
     estimator._validate_params()
-    seconds = second_images(estimator, after, output)
+    seconds = second_images(estimator, data, after, output)
     if seconds or hasattr(estimator, "forecast"):
         styled = hasattr(estimator, "likeliest_styles")
         if column_type or ((label or labels) and not styled):

@@ -1,5 +1,6 @@
 """The command line's side of models of series: their files and styles, and `forecast`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,9 +12,11 @@ import reverie
 from reverie.cli.common import DataFile, Key, ModelFile, Output, method, opened, read, read_items
 from reverie.cli.labels import column_named
 from reverie.encoding.rows import blaming
+from reverie.forms.styles import distinct
 from reverie.io import kinds
 from reverie.io.writers import SUFFIXES, write
 
+_TITLE = re.compile(r"(style|label|class|condition|gait)s?")
 Style = Annotated[
     str | None,
     Parameter(help="For a series: its style, or a column of styles. By default it is inferred."),
@@ -37,23 +40,43 @@ def styles_for(sequences: Any, label: list[str] | None, labels: Path | None) -> 
     if labels is None:
         return column_named(items[0], label[0]) if label else None
     with blaming(labels):
-        table = read(labels)
-        if not kinds.is_frame(table):
-            return np.ravel(table).tolist()
-        rows = [list(table.columns), *table.to_numpy().tolist()]  # the header may be a first row
-        wanted = list(table).index(column_named(table, label[0])) if label else None
-        names = [_stem(name_of(item)) for item in items]
-        for column in range(table.shape[1] if table.shape[1] > 1 else 0):
-            by_name = {_stem(row[column]): row for row in rows}
-            found = [by_name.get(name) or by_name.get(name.rpartition("/")[2]) for name in names]
-            if any(found):
-                if None in found:
-                    raise ValueError(f"it gives no style for {name_of(items[found.index(None)])}.")
-                return [row[int(column == 0) if wanted is None else wanted] for row in found if row]
-        if table.shape[1] > 1 and wanted is None:
-            raise ValueError("no column has the files' names; name that of styles with --label.")
-        bare = len(rows) == len(items) and rows[0][0] != 0
-        return [row[wanted or 0] for row in (rows if bare else rows[1:])]
+        styles = _listed(read(labels), label, list(map(name_of, items)))
+        distinct(styles)
+        return styles
+
+
+def _listed(table: Any, label: list[str] | None, files: list[str]) -> list[Any]:
+    """The style of each file: by its name if a column has those, and else in order."""
+    if not kinds.is_frame(table):
+        return np.ravel(table).tolist()
+    rows = [list(table.columns), *table.to_numpy().tolist()]  # the header may be a first row
+    titled = [at for at, name in enumerate(table) if _TITLE.fullmatch(str(name).strip().lower())]
+    wanted = [list(table).index(column_named(table, label[0]))] if label else titled
+    for column in range(table.shape[1] if table.shape[1] > 1 else 0):
+        by_name: dict[str, list[Any]] = {}
+        for row in rows:
+            by_name.setdefault(_stem(row[column]).rpartition("/")[2], []).append(row)
+        found = [_rows_of(file, by_name, column) for file in files]
+        if not any(found):
+            continue
+        if len(wanted := wanted or [at for at in range(table.shape[1]) if at != column]) > 1:
+            raise ValueError("it has several columns; name that of the styles with --label.")
+        styles = [{row[wanted[0]] for row in own} for own in found]
+        for file, own in zip(files, styles, strict=True):
+            if len(own) != 1:
+                raise ValueError(f"it gives {len(own)} styles for {file}.")
+        return [own.pop() for own in styles]
+    if table.shape[1] > 1 and all(files):
+        raise ValueError(f"no column has the files' names, such as {files[0]}.")
+    bare = len(rows) == len(files) and rows[0][0] != 0 and not wanted
+    return [row[wanted[0] if wanted else 0] for row in (rows if bare else rows[1:])]
+
+
+def _rows_of(file: str, by_name: dict[str, list[Any]], column: int) -> list[Any]:
+    """Those whose path ends as the file's does, or the other way round."""
+    path, rows = f"/{_stem(file)}", by_name.get(_stem(file).rpartition("/")[2], [])
+    paths = [f"/{_stem(row[column])}" for row in rows]
+    return [row for row, e in zip(rows, paths, strict=True) if e.endswith(path) or path.endswith(e)]
 
 
 def _stem(name: Any) -> str:
@@ -98,6 +121,8 @@ def generated(
     frames = method(estimator, "generate", style=each or next(iter(turns), None), **options)(
         start, n_frames
     )
+    if estimator.features_ is not None and not isinstance(frames, reverie.Motion):
+        frames = estimator.features_.decode(frames)
     if output and kinds.suffix(output) == ".gif":
         reverie.plot.save_animation(output, frames)
     elif isinstance(frames, reverie.Motion) and output and kinds.suffix(output) not in kinds.BVH:

@@ -1,5 +1,6 @@
 """The factored conditional RBM, for series in several styles."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -102,8 +103,9 @@ class FactoredConditionalRBM(SeriesEstimator):
     def fit(self, sequences: Any, styles: Any = None) -> Self:
         """Learn from a list of sequences and a style for each. NaN marks a missing cell.
 
-        For tables, ``styles`` may name a column. Clips that were read from a folder take their
-        styles from its subfolders, or else from the words in which their names differ.
+        ``styles`` may also name a column, or map the sequences' names or indices to styles. Clips
+        that were read from a folder take theirs from its subfolders, or else from the words in
+        which their names differ.
         """
         self._validate_params()
         clock, column = Clock(self.max_time), style_column(sequences, styles)
@@ -113,6 +115,11 @@ class FactoredConditionalRBM(SeriesEstimator):
             styles = [piece.style for piece in pieces]
         elif isinstance(styles, str):
             raise ValueError(f"There is no column {styles!r}; give a style for each sequence.")
+        elif isinstance(styles, Mapping):
+            keys = [name or at for at, name in enumerate(names)]
+            if lacking := [key for key in keys if key not in styles]:
+                raise ValueError(f"styles has no entry for sequence {lacking[0]!r}.")
+            styles = [styles[key] for key in keys]
         elif styles is None and not all(names):
             return self._fit(form, pieces, [None], np.ones((len(pieces), 1)), clock)
         styles = styles_from(names) if styles is None else list(styles)

@@ -127,7 +127,9 @@ class SeriesEstimator(SeriesBase):
         and errs low; for a stack it is a lower bound.
         """
         check_count(n_temperatures, "n_temperatures", 1)
-        pieces, timeline, weights = self._prepared(sequences, styles, self.n_initial_ + 1)
+        pieces, timeline, weights = self._prepared(
+            sequences, styles, self.n_initial_ + 1, literal=True
+        )
         scores = self._model.scores((self._own_seed, 42), timeline, weights, n_temperatures)
         if (whitener := self._model.stack[0].past.whitener) is not None:
             scores += np.linalg.slogdet(whitener / self._channels.scale)[1]

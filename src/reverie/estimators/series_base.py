@@ -25,7 +25,7 @@ from reverie.estimators.stacking import Clock
 from reverie.estimators.tethering import strays
 from reverie.estimators.timeline import Timeline
 from reverie.forms.base import listed
-from reverie.forms.glitches import without_glitches
+from reverie.forms.glitches import fences_of, without_glitches
 from reverie.forms.series import Piece, SeriesForm, items_of
 from reverie.forms.styles import schedule
 from reverie.io.model_file import Arrays, Description
@@ -58,7 +58,7 @@ class SeriesBase(Estimator):
                 f"The history has {size:,} numbers, and the limit is {MAX_HISTORY:,}. Lower the "
                 "order, or check that rows are frames and columns are channels."
             )
-        pieces = without_glitches(pieces, form.channels)
+        pieces = without_glitches(pieces, fences := fences_of(pieces), form.channels)
         names = None if form.library == "numpy" else form.channels
         frames = np.concatenate([each.numbers for each in pieces], dtype=np.float64)
         channels, seed = (
@@ -71,7 +71,8 @@ class SeriesBase(Estimator):
         )
         model = job.model(n_layers)
         self._adopt(form, channels, model, styles, job.history)
-        self._own_seed, self._n_draws, self.tethered_ = seed, 0, strays((seed, 43), model)
+        self._own_seed, self._n_draws, self._fences = seed, 0, fences
+        self.tethered_ = strays((seed, 43), model)
         return self
 
     def _adopt(
@@ -83,11 +84,12 @@ class SeriesBase(Estimator):
         self.n_features_in_, self.n_initial_ = len(form.channels), len(model.stack) * model.order
 
     def _prepared(
-        self, sequences: Any, styles: Any, least: int
+        self, sequences: Any, styles: Any, least: int, literal: bool = False
     ) -> tuple[list[Piece], Timeline, np.ndarray]:
         check_is_fitted(self)
         column = style_column(sequences, styles)
         pieces = self._form.pieces(sequences, column)
+        pieces = pieces if literal else without_glitches(pieces, self._fences, self.channels_)
         _check_lengths(pieces, least, self._model.order)
         timeline = _timeline(pieces, self._channels, self._model.order)
         styles = styles if column is None else [each.style for each in pieces]
@@ -121,14 +123,14 @@ class SeriesBase(Estimator):
             "tethered": self.tethered_,
             "seed": self._own_seed,
             "n_draws": self._n_draws,
-        }, arrays
+        }, arrays | {"fences": self._fences}
 
     def _import(self, state: Description, arrays: Arrays) -> None:
         channels = Channels(**under(arrays, "channels/"), binary=state["binary"])
         form, model = SeriesForm.imported(state["form"]), SeriesModel.of(arrays, *state["shape"])
         self._adopt(form, channels, model, state["styles"], under(arrays, "history/"))
         self._own_seed, self._n_draws = state["seed"], state["n_draws"]
-        self.tethered_ = state["tethered"]
+        self.tethered_, self._fences = state["tethered"], arrays["fences"]
 
     def _summary(self) -> dict[str, Any]:
         sizes = (str(rbm.hidden_bias.shape[1]) for _, rbm in self._model.stack)

@@ -62,9 +62,14 @@ class SeriesForm:
         if frame_rate is not None:
             raise ValueError("frame_rate is only for motion capture.")
         if is_frame(items[0]):
-            table = _table(items[0], None, style)
-            dtypes = [table.frame.dtype(table.frame.names.index(name)) for name in table.channels]
-            return cls(table.channels, table.frame.library, dtypes)
+            dtypes: dict[Any, str] = {}
+            for item in filter(is_frame, items):  # a channel may be empty in some
+                with blaming(name_of(item)) if name_of(item) else nullcontext():
+                    table = _table(item, None, style)
+                for name in table.channels:
+                    own = table.frame.dtype(table.frame.names.index(name))
+                    dtypes[name] = own if dtypes.get(name, own) == own else "float64"
+            return cls(list(dtypes), table.frame.library, list(dtypes.values()))
         first = _matrix(items[0])
         dtype = np.result_type(*{_matrix(each).dtype for each in items if not is_frame(each)})
         return cls(list(range(first.shape[1])), "numpy", [dtype.name], np.ndim(items[0]) == 1)

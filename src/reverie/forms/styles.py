@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import zip_longest
 from numbers import Real
 from pathlib import PurePosixPath
 from typing import Any
@@ -14,9 +15,10 @@ from reverie.forms.base import listed
 def styles_from(names: list[str]) -> list[str]:
     """The subfolders, if there are several; else the words in which the files' names differ."""
     paths = [PurePosixPath(name) for name in names]
-    texts = [str(path.parent) for path in paths]
-    if len(set(texts)) == 1:
-        texts = [re.sub(r"\d+|\.\w+(\.(gz|bz2|xz|zip))?$", " ", path.name) for path in paths]
+    if len(folders := {path.parent.parts for path in paths}) > 1:
+        depth = next(at for at, own in enumerate(zip_longest(*folders)) if len(set(own)) > 1)
+        return ["/".join(path.parent.parts[depth:]) or "plain" for path in paths]
+    texts = [re.sub(r"\d+|\.\w+(\.(gz|bz2|xz|zip))?$", " ", path.name) for path in paths]
     words = [re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", e).lower()) for e in texts]
     shared = set(words[0]).intersection(*words)
     return ["-".join([e for e in own if e not in shared] or own[-1:]) or "plain" for own in words]

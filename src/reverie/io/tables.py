@@ -19,7 +19,19 @@ from reverie.io.headers import ends_in_total, labelled, used_columns
 def read_table(contents: bytes) -> pd.DataFrame | np.ndarray:
     """A frame if the text has a header or any words in it, else an array."""
     dialect = find_dialect(contents)
-    return labelled(read_columns(contents, dialect), dialect.heading)
+    table = labelled(read_columns(contents, dialect), dialect.heading)
+    body, marks = contents[dialect.body_byte :], f'{dialect.separator}"'.strip().encode()
+    end = len(body.rstrip(marks + b" \r\n"))
+    found = re.compile(b"\n[%b]+\r?\n" % re.escape(marks)).search(body, 0, end)
+    line = found and dialect.body_line + body.count(b"\n", 0, found.start()) + 2
+    return noting_empty(table, line)
+
+
+def noting_empty(table: Any, line: Any) -> Any:
+    """A row of empty cells is left out. In a series it may be a missing frame, so it is noted."""
+    if line and isinstance(table, pd.DataFrame):
+        table.attrs["empty_line"] = int(line)
+    return table
 
 
 def read_columns(contents: bytes, dialect: Dialect) -> pd.DataFrame:

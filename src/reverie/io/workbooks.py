@@ -18,6 +18,7 @@ from reverie.io.headers import (
     labelled,
     used_columns,
 )
+from reverie.io.tables import noting_empty
 
 _LONGEST_TEXT = 32_767
 
@@ -31,7 +32,11 @@ class Sheet(NamedTuple):
 def read_workbook(stream: IO[bytes], key: str | None) -> pd.DataFrame | np.ndarray:
     """The table in the sheet named ``key``, or else in the first that has one."""
     sheet = read_sheet(stream, key)
-    return labelled(sheet.columns.reset_index(drop=True), sheet.heading)
+    table, lines = (
+        labelled(sheet.columns.reset_index(drop=True), sheet.heading),
+        sheet.columns.index,
+    )
+    return noting_empty(table, next(iter(lines[:-1][np.diff(lines) > 1] + 2), None))
 
 
 def read_sheet(stream: IO[bytes], key: str | None) -> Sheet:

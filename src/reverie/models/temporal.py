@@ -143,8 +143,14 @@ class Temporal(AbstractConditional):
         return _N_GUESSES * (self.bias.shape[1] <= _MOST_GUESSED)
 
     def surprise(self, values: Array) -> PerRow:
-        """Minus the log-likelihood, with a partition function that is right to first order."""
+        """What gaps are filled by. For bits it is minus the log-likelihood, to first order.
+
+        For real frames it is a robust distance from the guess. The likelihood would reward gaps
+        that lead to contexts of low variance.
+        """
         energy, state = self.given(values)
+        if self.log_variance is not None:
+            return 3 * row_sums(jnp.log1p(jnp.square(state - energy.visible.offset) / 2))
         layers = energy.visible, energy.hidden
         visible, hidden = (each.log_normalizer(jnp.zeros_like(each.offset)) for each in layers)
         return energy.free_energy(state) + visible + hidden
