@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reverie.forms.column_types import described
 from reverie.training.batches import Indices
 
 CALENDAR = ("year", "quarter", "month", "week", "day", "weekday", "hour", "minute")
@@ -30,6 +31,12 @@ def is_clock(title: str, numbers: np.ndarray) -> bool:
     return bool(
         restarts or (is_ramp(np.unique(numbers)) and 2 * len(np.unique(numbers)) > len(numbers))
     )
+
+
+def are_dates(name: Any, cells: pd.Series) -> bool:
+    """Or times of day."""
+    timed = cells.dropna().head(100).astype(str).str.match(r"\d\d?:\d\d").all()
+    return bool(timed or described(name, cells, "").type == "date")
 
 
 def is_ramp(numbers: np.ndarray) -> bool:

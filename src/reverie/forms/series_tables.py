@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reverie.forms import clocks
-from reverie.forms.column_types import described, title_of
+from reverie.forms.column_types import title_of
 from reverie.forms.columns import Column, answers, as_numbers, factorize
 from reverie.forms.frames import Frame
 from reverie.training.batches import Indices
@@ -65,7 +65,9 @@ class SeriesTable:
         times = clocks.ranks([self._cells[name] for name in self._clocks])
         ties = sum(np.count_nonzero(np.diff(times[rows]) == 0) for rows in groups)
         if ties > 0.3 * len(times):  # the series take turns
-            self._keys += [name for name in self._having("words") if self._splits(name, times)]
+            names = np.column_stack([times, *map(self._codes, self._keys + self._having("words"))])
+            if len(np.unique(names, axis=0)) > 0.9 * len(times):
+                self._keys += [name for name in self._having("words") if name not in self._keys]
             groups = self._grouped()
         coarse = self._clocks == [name for name in self._clocks if self._roles[name] == "calendar"]
         return [e for rows in groups for e in clocks.rising(rows, times, self._clocks[0], coarse)]
@@ -112,7 +114,7 @@ class SeriesTable:
         numeric, recurs = cells.dtype.kind in "biuf", 2 * cells.nunique() <= len(cells)
         if cells.isna().all():
             return "other"
-        if not numeric and described(name, cells, "").type == "date":
+        if not numeric and clocks.are_dates(name, cells):
             return "date"
         if not numeric and np.isnan(as_numbers(factorize(cells)[1])).mean() > 0.5:
             words = "key" if _KEY.fullmatch(title) else "words"
@@ -140,10 +142,6 @@ class SeriesTable:
         codes, cells = self._codes(name), self._cells[name]
         once = np.count_nonzero(np.diff(codes)) < len(np.unique(codes))
         return bool(once and cells.notna().iloc[0] and cells.notna().mean() > 0.5)
-
-    def _splits(self, name: Any, times: np.ndarray) -> bool:
-        """Whether it tells apart rows that have the same time."""
-        return len(np.unique(np.c_[times, self._codes(name)], axis=0)) > len(np.unique(times))
 
 
 def _levels(index: Any) -> dict[Any, pd.Series]:
