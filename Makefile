@@ -22,6 +22,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+# bvhio pins a PyGLM that may have to be compiled, which is far quicker unoptimised.
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	CFLAGS=-O0 CXXFLAGS=-O0 $(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.runtime
