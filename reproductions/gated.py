@@ -33,6 +33,7 @@ def shifts(record, seed):
         "dots found": drawn[true].mean(),
         "dots right": true[drawn].mean(),
         "power in 8 of 169 frequencies": np.median(shares.min(1)),
+        "log-likelihood": model.score(before[:256], after[:256]),
         "seconds": seconds,
     }
 

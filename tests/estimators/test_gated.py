@@ -24,7 +24,7 @@ def test_it_names_repeats_and_draws_shifts(model):
     features, labels = model.transform(before, after), change @ [3, 1]
     readout = LogisticRegression(max_iter=500).fit(features[:1000], labels[:1000])
     assert readout.score(features[1000:], labels[1000:]) > 0.95
-    flow = np.median(model.flow(before[:100], after[:100]), axis=(1, 2))
+    flow = np.nanmedian(model.flow(before[:100], after[:100]), axis=(1, 2))
     assert (flow == change[:100]).all(1).mean() > 0.9
     alike = np.flatnonzero(labels == 4)
     drawn = model.analogy(before[alike[1:]], after[alike[1:]], before[alike[:-1]]) > 0.5

@@ -60,10 +60,10 @@ class Histories:
 
     def past(self) -> Past:
         """Without an autoregression."""
-        variances, axes = (each[:_MOST_AXES] for each in self.spectrum)
-        kept = max((variances > _FAINTEST).sum(), 1)
-        axes = axes[:kept] / np.sqrt(np.maximum(variances[:kept, None], _FAINTEST))
-        return single(Past(self.mean[: self.size], axes))
+        variances, axes = self.spectrum
+        kept = max(int(np.count_nonzero(variances[:_MOST_AXES] > _FAINTEST)), 1)
+        deviations = variances.clip(_FAINTEST)[:kept, None] ** 0.5
+        return single(Past(self.mean[: self.size], axes[:kept] / deviations))
 
     def chunks(self) -> Iterator[tuple[int, Indices, np.ndarray]]:
         """A fold, some places among the rows, and their centred windows."""

@@ -57,7 +57,7 @@ class GatedRBM(Estimator):
     batch_size : int or "auto"
         Pairs in an update.
     gibbs_steps : int or "auto"
-        Sweeps of contrastive divergence. By default one.
+        Sweeps of contrastive divergence. By default five.
     weight_decay : float or "auto"
         Weight of the squared weights.
     max_time : float, optional
@@ -182,8 +182,9 @@ class GatedRBM(Estimator):
         shape = shape if len(self.image_shape_) > 1 or shape == (side, side) else shape[::-1]
         options: Any = {"width": self.n_features_in_**2, "short_cut": False, "dtype": np.int64}
         targets = map_blocks(Gated.targets, self._model, Rows(values), math.prod(shape), **options)
-        ends = np.stack(np.unravel_index(targets, shape), axis=-1).reshape(-1, *shape, 2)
-        return ends - np.indices(shape).transpose(1, 2, 0)
+        ends = np.stack(np.unravel_index(targets.clip(0), shape), axis=-1).reshape(-1, *shape, 2)
+        moves = ends - np.indices(shape).transpose(1, 2, 0)
+        return np.where(targets.reshape(-1, *shape, 1) < 0, np.nan, moves)
 
     @property
     def filters_(self) -> np.ndarray:

@@ -59,7 +59,8 @@ def trained(
     history: dict = {}
     if n_rows:
         rate = 0.05 / len(model.bias) ** 0.5
-        loss = ConditionalDivergence(unless_auto(settings.gibbs_steps, 1))
+        # One sweep finds the same filters, but leaves false modes that ruin the likelihood.
+        loss = ConditionalDivergence(unless_auto(settings.gibbs_steps, 5))
         descent = Descent(settings, clock, (seed, 41), rate, n_rows, automatic)
         untrained, (model, history) = model, descent.run(model, loss, lesson)
         _check_relation(model, lesson, untrained)

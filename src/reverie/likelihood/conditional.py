@@ -29,7 +29,6 @@ MAX_STATES = 1 << 12
 _BLOCK = 128
 _N_CHAINS = 2
 _LENGTHS = (32, 128, 512, 2048)
-_MEAN_FIELD_STEPS = 5
 _TOLERANCE = 0.05
 _TOLERANCE_PER_SITE = 5e-3
 _SLACK = 4
@@ -97,14 +96,12 @@ def _annealed(seed: Seed, model: Any, values: np.ndarray, length: int, reverse: 
 
 @eqx.filter_jit
 def _path(key: Key, model: Any, values: Array) -> tuple[Path, State, PerRow]:
-    """From each context's mean field; hidden states given the rows; the scores if Z were Z0."""
+    """From the uncoupled layers; hidden states given the rows; the scores if Z were Z0."""
     energy, data = model.given(values)
     field = energy.hidden_field(data)
-    up = jnp.zeros_like(field)
-    for _ in range(_MEAN_FIELD_STEPS):
-        down = energy.visible_field(energy.hidden.mean(up))
-        up = (up + energy.hidden_field(energy.visible.mean(down))) / 2
-    path = Path(energy, energy.visible.units.shifted(down), energy.hidden.units.shifted(up))
+    # Adding zeros gives each row its own biases, where all rows share them.
+    visible = energy.visible.units.shifted(jnp.zeros_like(data))
+    path = Path(energy, visible, energy.hidden.units.shifted(jnp.zeros_like(field)))
     posterior = energy.hidden.sample(key, jnp.broadcast_to(field, (_N_CHAINS, *field.shape)))
     return path, posterior, -energy.free_energy(data, field) - path.base_log_partition()
 

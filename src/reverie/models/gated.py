@@ -65,7 +65,10 @@ class Gated(AbstractConditional):
         return energy.visible.mean(energy.visible_field(self.features(values[:, : 2 * n_pixels])))
 
     def targets(self, values: Array, n_places: int) -> Array:
-        """For each place in the first image, the one in the second that it excites the most."""
+        """For each place in the first image, the one in the second that it excites the most.
+
+        It is -1 if another place excites that one more, as when a pixel leaves the image.
+        """
         hidden = self.features(values)
         if self.tensor is not None:
             weights = jnp.einsum("chv,rh->rcv", self.tensor, hidden)
@@ -74,7 +77,10 @@ class Gated(AbstractConditional):
             gates = Dense(self.mapping).up(hidden)
             weights = jnp.einsum("fc,rf,fv->rcv", self.before, gates, self.after)
         by_colour = weights.reshape(len(values), n_places, -1, n_places, len(self.bias) // n_places)
-        return jnp.trace(by_colour, axis1=2, axis2=4).argmax(-1)
+        links = jnp.trace(by_colour, axis1=2, axis2=4)
+        best = links.argmax(2)
+        mutual = jnp.take_along_axis(links.argmax(1), best, 1) == jnp.arange(n_places)
+        return jnp.where(mutual, best, -1)
 
     @property
     def width(self) -> int:
