@@ -29,17 +29,17 @@ def tether_for(
     from sklearn.cluster import KMeans
 
     timeline, axes = histories.timeline, histories.spectrum[1][: len(past.axes)]
-    prototypes, slack = [], []
+    prototypes, slack, weights = [], [], _weights(past, histories)
     for members in styles[timeline.owners[histories.rows]].T:
         rows = rng.permutation(histories.rows[members > 0])[:_MOST_CLUSTERED]
         places = (timeline.windows(rows)[:, : histories.size] - past.centre) @ axes.T
         n_clusters = max(len(rows) // 100, min(len(rows) // 15, 24), 1)
         clusters = KMeans(n_clusters, n_init=1, max_iter=15, random_state=rng.integers(1 << 31))
         with warnings.catch_warnings(action="ignore"):  # of fewer distinct histories than that
-            distances = clusters.fit_transform(places.astype(np.float32))
+            distances = clusters.fit_transform(single(places * weights))
         sizes = np.bincount(clusters.labels_, minlength=n_clusters)
         kept = sizes >= min(_FEWEST_MEMBERS, int(sizes.max()))
-        prototypes.append(clusters.cluster_centers_[kept])
+        prototypes.append(clusters.cluster_centers_[kept] / weights)
         slack.append(np.quantile(distances[:, kept].min(1), [0.5, 0.999]))
     shape = max(map(len, prototypes)), len(axes)
     pull = np.zeros((timeline.values.shape[1], histories.size))
@@ -47,7 +47,22 @@ def tether_for(
         pull = damped(np.asarray(past.predictor), _DAMPING) - past.predictor
     padded = np.array([np.resize(each, shape) for each in prototypes])
     usual, furthest = np.transpose(slack) + _UNBOUNDED * _has_trend(histories)
-    return single(Tether(axes, padded, usual, furthest, pull @ axes.T))
+    return single(Tether(axes, weights, padded, usual, furthest, pull))
+
+
+def _weights(past: Past, histories: Histories) -> np.ndarray:
+    """The share of each axis's variance that is not fresh noise, which would swamp a distance."""
+    variances, axes = (each[: len(past.axes)] for each in histories.spectrum)
+    if past.colourer is None:
+        return np.ones(len(axes))
+    noise = np.square(axes.reshape(len(axes), -1, len(past.colourer)) @ past.colourer).sum((1, 2))
+    return (1 - noise / (variances + 1e-12)).clip(0.1)
+
+
+def _distances(tether: Tether, centred: np.ndarray, style: int) -> np.ndarray:
+    """Of some histories, from the nearest prototype."""
+    places = centred @ tether.axes.T
+    return cdist(places * tether.weights, tether.prototypes[style] * tether.weights).min(1)
 
 
 def _has_trend(histories: Histories) -> bool:
@@ -61,7 +76,7 @@ def _has_trend(histories: Histories) -> bool:
 
 def loosened(tether: Tether, centred: np.ndarray, style: np.ndarray) -> Tether:
     """One that acts only beyond where the data, and a run's first history, have been."""
-    distances = [cdist([tether.axes @ centred], own).min() for own in tether.prototypes]
+    distances = [_distances(tether, centred[None], at)[0] for at in range(len(style))]
     return replace(tether, slack=single(np.maximum(tether.reach, 2 * (style @ distances))))
 
 
@@ -77,7 +92,6 @@ def strays(seed: Seed, model: SeriesModel) -> bool:
             runs.append(np.concatenate(list(free.paths((*seed, trial, 1), start, styles, 1)))[:, 0])
         timeline = Timeline.of(runs, model.order)
         centred = timeline.windows(timeline.whole)[:, : len(past.centre)] - past.centre
-        distances = cdist(centred @ tether.axes.T, tether.prototypes[at]).min(1)
-        if not np.median(distances) <= _STRAYING * tether.slack[at]:
+        if not np.median(_distances(tether, centred, at)) <= _STRAYING * tether.slack[at]:
             return True
     return False

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -36,7 +37,7 @@ def read_bvh(contents: bytes, name: str) -> Motion:
 
 
 def _joints(header: str) -> tuple[Joint, ...]:
-    bvhio, found = require("bvhio", "motion"), _NAME.findall(header)
+    bvhio, found = _library(), _NAME.findall(header)
     if (n_roots := sum(kind.upper() == "ROOT" for kind, _ in found)) != 1:
         raise ValueError(f"it has {n_roots} skeletons, not one")
     # bvhio wants capitals, braces on lines of their own and names of one word, and opens a path.
@@ -64,6 +65,11 @@ def _joints(header: str) -> tuple[Joint, ...]:
     return tuple(joints)
 
 
+def _library() -> Any:
+    with warnings.catch_warnings(action="ignore"):  # of the way that it imports PyGLM
+        return require("bvhio", "motion")
+
+
 def _frames(text: str, first_line: int, n_channels: int) -> np.ndarray:
     rows = []
     for number, line in enumerate(text.split("\n"), first_line):
@@ -80,7 +86,7 @@ def _frames(text: str, first_line: int, n_channels: int) -> np.ndarray:
 
 
 def write_bvh(stream: IO[bytes], motion: Motion) -> None:
-    bvhio, text = require("bvhio", "motion"), io.StringIO()
+    bvhio, text = _library(), io.StringIO()
     nodes: list[Any] = []
     for joint in motion.joints:
         nodes.append(node := bvhio.BvhJoint(joint.name))

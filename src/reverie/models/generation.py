@@ -34,25 +34,23 @@ class Tether(eqx.Module):
     """
 
     axes: Float[Array, "axes history"]  # orthonormal
+    weights: Float[Array, " axes"]  # in distances
     prototypes: Float[Array, "styles prototypes axes"]
     slack: Float[Array, " styles"]  # how far real histories usually are from the nearest
     reach: Float[Array, " styles"]  # and how far they ever are
-    pull: Float[Array, "channels axes"]  # on the next frame, for a departure beyond the slack
-
-    def departure(self, centred: Array, style: Array) -> Array:
-        """From the blend of each style's nearest prototype, which are all at the same phase."""
-        place = Dense(self.axes).up(centred)
-        closeness = Dense(self.prototypes.reshape(-1, len(self.axes))).up(place)
-        closeness = closeness.reshape(len(place), *self.prototypes.shape[:2])
-        nearest = (closeness - jnp.square(self.prototypes).sum(-1) / 2).argmax(-1)
-        found = self.prototypes[jnp.arange(len(self.slack)), nearest]
-        return place - (style[..., None] * found).sum(1)
+    pull: Float[Array, "channels history"]  # on the next frame, for a departure beyond the slack
 
     def force(self, centred: Array, style: Array) -> Array:
-        departure = self.departure(centred, style)
-        distance = jnp.linalg.norm(departure, axis=1, keepdims=True) + 1e-12
-        slack = (style * self.slack).sum(1, keepdims=True)
-        return Dense(self.pull).up(departure * jnp.maximum(1 - slack / distance, 0))
+        """Towards the blend of each style's nearest prototype, which are all at the same phase."""
+        place, marks = Dense(self.axes).up(centred) * self.weights, self.prototypes * self.weights
+        closeness = Dense(marks.reshape(-1, len(self.axes))).up(place)
+        closeness = closeness.reshape(len(place), *marks.shape[:2]) - (marks * marks).sum(-1) / 2
+        found = self.prototypes[jnp.arange(len(self.slack)), closeness.argmax(-1)]
+        goal = (style[..., None] * found).sum(1)
+        distance = jnp.linalg.norm(place - goal * self.weights, axis=1, keepdims=True) + 1e-12
+        share = jnp.maximum(1 - (style * self.slack).sum(1, keepdims=True) / distance, 0)
+        # To damp only the part along the axes could make the autoregression unstable.
+        return Dense(self.pull).up(share * (centred - Dense(self.axes).down(goal)))
 
 
 @eqx.filter_jit
