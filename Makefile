@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: .venv/.runtime
 	$(BIN)/reverie demo
 
 test: .venv/.dev
+	$(BIN)/pytest -n 2 -m 'not slow'
+
+test-all: .venv/.dev
 	$(BIN)/pytest -n 2
 
 lint: .venv/.dev

@@ -74,6 +74,7 @@ def test_mutation_effects(rbm, alignment):
         mutation_effects(rbm, wild, [f"{new}11{wild[0]}"])
 
 
+@pytest.mark.slow
 def test_samples_with_a_site_fixed_or_cooled(rbm, tmp_path):
     rbm.save(tmp_path / "model.rvr")
     samples = reverie.load(tmp_path / "model.rvr").sample(300, given={11: "g"})

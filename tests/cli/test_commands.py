@@ -89,6 +89,7 @@ def test_light_commands_do_not_import_jax(line):
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_demo(tmp_path, capsys):
     run("demo")
     score, independent = (

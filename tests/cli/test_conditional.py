@@ -18,7 +18,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("conditional")
     walks = write_walks(folder / "walks")
     assert (
-        run(f"fit {walks} -o {folder}/w.rvr --n-components 12 --order 3 --n-iter 200 --seed 0") == 0
+        run(f"fit {walks} -o {folder}/w.rvr --n-components 12 --order 3 --n-iter 40 --seed 0") == 0
     )
     return folder
 

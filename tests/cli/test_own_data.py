@@ -25,6 +25,7 @@ def run(line):
     assert main(line.split()) == 0
 
 
+@pytest.mark.slow
 def test_a_table_from_a_spreadsheet_in_another_locale(rng, capsys):
     whole = patients(np.random.default_rng(0), 800).replace({"east": SCRIPT})
     gappy = whole.mask(

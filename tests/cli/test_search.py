@@ -77,6 +77,7 @@ def test_a_folder_of_images_is_indexed_and_searched(run, rng, tmp_path):
     assert "is an input" in run("search photos.rvr query.png -o query.png", 1).err
 
 
+@pytest.mark.slow
 def test_an_autoencoder_maps_texts(run, notes, tmp_path):
     run("fit notes -o m.rvr --model deep-autoencoder --hidden-layer-sizes 24,2 --seed 0")
     codes = table(run("transform m.rvr notes")).set_index("Unnamed: 0").iloc[:90]

@@ -45,6 +45,7 @@ def test_zero_weights_give_the_unigram_perplexity():
     assert rbm.perplexity(counts, counts) == pytest.approx(np.exp(-shares @ np.log(shares)), 1e-5)
 
 
+@pytest.mark.slow
 def test_topics_are_learned_and_short_documents_have_mild_features(rng):
     topics = rng.dirichlet(np.full(40, 0.2), 3)
     counts = rng.multinomial(rng.integers(5, 80, 900), topics[rng.integers(3, size=900)])
@@ -71,6 +72,7 @@ def test_texts_go_in_and_come_back(rng, tmp_path):
 
 
 @pytest.mark.parametrize("hidden", ["gaussian", "drelu", "mixed"])
+@pytest.mark.slow
 def test_real_hidden_units_learn_and_ais_agrees_with_enumeration(hidden, bits, tmp_path):
     RBM(4, hidden=hidden, n_iter=100, batch_size=20, random_state=0).fit(bits).save(tmp_path / "m")
     rbm = reverie.load(tmp_path / "m")

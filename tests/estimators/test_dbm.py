@@ -52,6 +52,7 @@ def test_training_comes_near_the_best_likelihood(trained, data):
     assert trained.score(data) == pytest.approx(exact, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_run_whose_layers_lock_starts_again(rng):
     X, settings = clusters(rng, 400, 24, share=0.5), {"pretrain_iter": 15, "batch_size": 50}
     dbm = DBM((12, 12), n_iter=150, learning_rate=1.0, random_state=0, **settings).fit(X)

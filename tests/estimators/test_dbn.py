@@ -137,6 +137,7 @@ def test_real_values_are_scored_in_their_own_units(data, rng):
     assert exact - 0.1 < dbn.score(X) < exact + 0.02
 
 
+@pytest.mark.slow
 def test_a_table_with_gaps_gives_a_table(rng):
     frame = patients(rng, 400)[["sex", "height"]]
     frame.loc[::7, "height"] = np.nan
@@ -147,6 +148,7 @@ def test_a_table_with_gaps_gives_a_table(rng):
     assert dbn.score(frame) == pytest.approx(dbn.rbms_[0].score(frame), abs=0.3)
 
 
+@pytest.mark.slow
 def test_word_counts_have_a_likelihood_at_each_length(rng):
     topics = np.array([[0.7, 0.2, 0.1], [0.1, 0.1, 0.8]])[rng.integers(2, size=300)]
     counts = scipy.sparse.csr_array(rng.multinomial(rng.integers(3, 9, 300), topics))

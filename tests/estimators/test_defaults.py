@@ -8,6 +8,7 @@ from reverie import RBM
 from tests.oracles import clusters, independent_score
 
 
+@pytest.mark.slow
 def test_far_clusters_keep_their_proportions_also_after_loading(rng, tmp_path):
     X = clusters(rng, 800, 60)
     RBM(16, random_state=0).fit(X).save(tmp_path / "model.rvr")
@@ -16,6 +17,7 @@ def test_far_clusters_keep_their_proportions_also_after_loading(rng, tmp_path):
     assert rbm.score(clusters(rng, 2000, 60)) == pytest.approx(-0.5 - 60 * 0.1985, abs=0.5)
 
 
+@pytest.mark.slow
 def test_tight_blobs_are_both_kept(rng):
     X = rng.normal(size=(800, 2)) + 15 / 2**0.5 * (np.arange(800) < 160)[:, None]
     samples = RBM(16, random_state=0).fit(X).sample(4000).sum(1) / 2**0.5
@@ -32,6 +34,7 @@ def test_noise_gives_no_worse_than_independent_columns(n_copies, rng):
     assert rbm.transform(test).std(0).min() > 0
 
 
+@pytest.mark.slow
 def test_a_small_alphabet_of_recurring_rows_is_learned_whole(rng):
     states, probabilities = (np.arange(16)[:, None] >> np.arange(4)) & 1, rng.dirichlet([3] * 16)
     rbm = RBM(random_state=0).fit(states[rng.choice(16, 3000, p=probabilities)])

@@ -37,6 +37,7 @@ def test_codes_of_texts_are_balanced_and_find_their_topic(hasher, texts):
     np.testing.assert_array_equal(*hasher.transform(["", "unheard of"]))
 
 
+@pytest.mark.slow
 def test_the_classic_recipe_finds_topics_too(texts):
     classic = SemanticHasher(8, method="autoencoder", hidden_layer_sizes=(24,), random_state=0)
     assert precision(classic.fit(texts[0][:240]), *texts, 240) > 0.9

@@ -33,6 +33,7 @@ def reloaded(model, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [DBNClassifier, DBMClassifier])
+@pytest.mark.slow
 def test_words_are_predicted_and_saved(kind, data, tmp_path):
     X, y = data
     model = kind(**QUICK).fit(X[:1000], y[:1000])
@@ -125,6 +126,7 @@ def test_a_few_rows_are_all_learned_and_other_labels_are_refused(data, stack):
         model.score(X, y)
 
 
+@pytest.mark.slow
 def test_numbers_of_any_scale_are_predicted_from_a_table(rng, tmp_path):
     frame = patients(rng, 600)[["sex", "height"]]
     y = np.column_stack([1e-9 * frame.height, 1e12 + 1e6 * (frame.sex == "M"), np.full(600, 7.0)])

@@ -170,6 +170,7 @@ def test_weights_shift_the_distribution(bits):
     )
 
 
+@pytest.mark.slow
 def test_sparsity_and_weight_decay_do_their_jobs(bits):
     X = load_digits().data > 7
     free, sparse = (RBM(**QUICK, sparsity_target=0.1, sparsity_cost=c).fit(X) for c in (1e-9, 5))
@@ -202,6 +203,7 @@ def test_changed_attributes_count(bits):
 
 
 @pytest.mark.parametrize("size", [1, 13, 600])
+@pytest.mark.slow
 def test_partial_fit_learns_from_chunks_of_any_size(size, rng):
     X, rbm = rng.permutation(clusters(rng, 600, 12)), RBM(4, learning_rate=0.1, random_state=0)
     for start in range(0, 3000, size):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 import pandas as pd
 from sklearn import neural_network
 from sklearn.datasets import load_digits
@@ -26,6 +27,7 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_a_script_for_scikit_learn_s_rbm_does_as_well_with_only_its_import_changed():
     X, y = load_digits(return_X_y=True)
 

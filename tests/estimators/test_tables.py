@@ -58,6 +58,7 @@ def test_impute_beats_the_column_s_own_guess_and_changes_nothing_else(rbm, whole
     assert (filled["visits"] % 1 == 0).all()
 
 
+@pytest.mark.slow
 def test_multiple_imputation_covers_the_truth(rbm, whole, gappy):
     gone = gappy["height"].isna()
     draws = np.sort(
@@ -200,11 +201,13 @@ def test_gaps_in_an_array_are_not_taken_for_zeros(visible, rng):
     assert rbm.score(X) > RBM(4, n_iter=100, batch_size=20, random_state=0).fit(X).score(X) - 0.4
 
 
+@pytest.mark.slow
 def test_a_default_fit_of_a_small_table_with_gaps(whole, gappy):
     rbm = RBM(random_state=0).fit(gappy[:150])
     assert rbm.score(whole[150:]) > RBM(n_iter=0).fit(gappy[:150]).score(whole[150:]) + 0.2
 
 
+@pytest.mark.slow
 def test_decimals_and_numbers_held_as_text_keep_their_type(rng):
     cents = [Decimal(f"{value:.2f}") for value in rng.gamma(2, 20, 100)]
     frame = pd.DataFrame({"fee": cents, "paid": [Decimal("0.00"), Decimal("1.00")] * 50})

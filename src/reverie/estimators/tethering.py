@@ -77,7 +77,8 @@ def _has_trend(histories: Histories) -> bool:
 def loosened(tether: Tether, centred: np.ndarray, style: np.ndarray) -> Tether:
     """One that acts only beyond where the data, and a run's first history, have been."""
     distances = [_distances(tether, centred[None], at)[0] for at in range(len(style))]
-    return replace(tether, slack=single(np.maximum(tether.reach, 2 * (style @ distances))))
+    reach = single(np.maximum(tether.reach, 2 * (style @ distances)))
+    return replace(tether, slack=reach, reach=reach)
 
 
 def strays(seed: Seed, model: SeriesModel) -> bool:

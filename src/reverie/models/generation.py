@@ -40,8 +40,11 @@ class Tether(eqx.Module):
     reach: Float[Array, " styles"]  # and how far they ever are
     pull: Float[Array, "channels history"]  # on the next frame, for a departure beyond the slack
 
-    def force(self, centred: Array, style: Array) -> Array:
-        """Towards the blend of each style's nearest prototype, which are all at the same phase."""
+    def force(self, centred: Array, style: Array) -> tuple[Array, Array]:
+        """Towards the blend of each style's nearest prototype, which are all at the same phase.
+
+        And how far to trust the RBM, which knows nothing of histories beyond the data's reach.
+        """
         place, marks = Dense(self.axes).up(centred) * self.weights, self.prototypes * self.weights
         closeness = Dense(marks.reshape(-1, len(self.axes))).up(place)
         closeness = closeness.reshape(len(place), *marks.shape[:2]) - (marks * marks).sum(-1) / 2
@@ -49,8 +52,9 @@ class Tether(eqx.Module):
         goal = (style[..., None] * found).sum(1)
         distance = jnp.linalg.norm(place - goal * self.weights, axis=1, keepdims=True) + 1e-12
         share = jnp.maximum(1 - (style * self.slack).sum(1, keepdims=True) / distance, 0)
+        trust = jnp.minimum((style * self.reach).sum(1, keepdims=True) / distance, 1) ** 4
         # To damp only the part along the axes could make the autoregression unstable.
-        return Dense(self.pull).up(share * (centred - Dense(self.axes).down(goal)))
+        return Dense(self.pull).up(share * (centred - Dense(self.axes).down(goal))), trust
 
 
 @eqx.filter_jit
@@ -81,9 +85,11 @@ def unrolled(
         state = sweep(walk, top, state, n_sweeps)
         for own, energy in zip(keys, lower[::-1], strict=True):
             state = energy.visible.sample(own, energy.visible_field(state))
-        frame = past.frame(histories[0], state)
-        if tether is not None:
-            frame += tether.force(histories[0] - past.centre, style)
+        if tether is None or past.predictor is None:
+            frame = past.frame(histories[0], state)
+        else:
+            force, trust = tether.force(histories[0] - past.centre, style)
+            frame = past.frame(histories[0], state := trust * state) + force
         return _advanced(histories, frame, state, lower), frames.at[index].set(frame)
 
     empty = jnp.zeros((capacity, len(histories[0]), rbms[0].bias.shape[1]), jnp.float32)
