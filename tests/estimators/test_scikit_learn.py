@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
 import pandas as pd
+import pytest
 from sklearn import neural_network
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
