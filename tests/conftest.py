@@ -5,10 +5,14 @@ import jax
 import matplotlib
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from reverie import RBM
 from tests.oracles import clusters
 
+# The tests mostly compile, and each worker has a core to itself.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+threadpool_limits(1)
 matplotlib.use("agg")
 jax.config.update("jax_numpy_dtype_promotion", "strict")
 _COUNTER = itertools.count(1)
