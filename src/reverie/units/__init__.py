@@ -7,6 +7,7 @@ from reverie.units.double_relu import DoubleReLU
 from reverie.units.gaussian import Gaussian
 from reverie.units.multinomial import Multinomial
 from reverie.units.noisy_relu import NoisyReLU
+from reverie.units.pooled import Pooled
 from reverie.units.side_by_side import SideBySide
 from reverie.units.spin import Spin
 from reverie.units.wrappers import Centred, Clamped, Tempered
@@ -24,6 +25,7 @@ __all__ = [
     "Multinomial",
     "NoisyReLU",
     "PerRow",
+    "Pooled",
     "SideBySide",
     "Spin",
     "State",
