@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from reverie.applications.sequences import contact_scores, mutation_effects
     from reverie.estimators.base import load
     from reverie.estimators.boltzmann import BoltzmannMachine
+    from reverie.estimators.cdbn import ConvolutionalDBN
     from reverie.estimators.crbm import ConditionalRBM
     from reverie.estimators.dbm import DBM
     from reverie.estimators.dbm_classifier import DBMClassifier
@@ -17,12 +18,16 @@ if TYPE_CHECKING:
     from reverie.estimators.dbn_classifier import DBNClassifier
     from reverie.estimators.dbn_regressor import DBNRegressor
     from reverie.estimators.deep_autoencoder import DeepAutoencoder
+    from reverie.estimators.dem import DeepEnergyModel
+    from reverie.estimators.dem_classifier import DeepEnergyClassifier
     from reverie.estimators.denoising import DenoisingAutoencoder
     from reverie.estimators.factored_crbm import FactoredConditionalRBM
     from reverie.estimators.gated import GatedRBM
     from reverie.estimators.hash_index import HashIndex
     from reverie.estimators.hasher import SemanticHasher
     from reverie.estimators.hopfield import HopfieldNetwork
+    from reverie.estimators.mcrbm import MeanCovarianceRBM
+    from reverie.estimators.patches import PatchFeatures
     from reverie.estimators.psd import PredictiveSparseDecomposition
     from reverie.estimators.rbm import RBM, BernoulliRBM
     from reverie.estimators.sparse_autoencoder import SparseAutoencoder
@@ -41,18 +46,23 @@ __all__ = [
     "BernoulliRBM",
     "BoltzmannMachine",
     "ConditionalRBM",
+    "ConvolutionalDBN",
     "DBMClassifier",
     "DBNClassifier",
     "DBNRegressor",
     "DeepAutoencoder",
+    "DeepEnergyClassifier",
+    "DeepEnergyModel",
     "DenoisingAutoencoder",
     "FactoredConditionalRBM",
     "GatedRBM",
     "HashIndex",
     "HopfieldNetwork",
+    "MeanCovarianceRBM",
     "Motion",
     "MotionFeatures",
     "MotionPerceiver",
+    "PatchFeatures",
     "PredictiveSparseDecomposition",
     "SemanticHasher",
     "SparseAutoencoder",
@@ -87,6 +97,11 @@ _HOMES = {
     "ConditionalRBM": "estimators.crbm",
     "FactoredConditionalRBM": "estimators.factored_crbm",
     "GatedRBM": "estimators.gated",
+    "ConvolutionalDBN": "estimators.cdbn",
+    "MeanCovarianceRBM": "estimators.mcrbm",
+    "DeepEnergyModel": "estimators.dem",
+    "DeepEnergyClassifier": "estimators.dem_classifier",
+    "PatchFeatures": "estimators.patches",
     "Motion": "io.motion",
     "MotionFeatures": "forms.motion",
     "MotionPerceiver": "applications.perceiver",

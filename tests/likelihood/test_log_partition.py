@@ -58,7 +58,7 @@ def test_weights_are_unbiased_in_both_directions_even_on_a_coarse_schedule(visib
 @pytest.mark.parametrize("visible", KINDS)
 def test_the_interval_holds_the_exact_value(visible, rng):
     energy = make_energy(visible, rng)
-    found = ais.ais_log_partition((0,), make_path(energy), NO_ATLAS)
+    found = ais.AtlasAnnealer((0,), make_path(energy), NO_ATLAS).log_partition()
     assert found.lower <= oracles.log_partition(energy) <= found.upper < found.lower + 0.25
 
 
@@ -77,10 +77,10 @@ def test_a_narrow_mode_that_annealing_misses_does_not_flatter_the_score():
     path = Path(energy, energy.visible, Bernoulli(np.full(20, -50, np.float32)))
     truth = exact.exact_log_partition(energy)
     lost = Atlas(np.zeros((8, 20), np.float32), np.empty((0, 20), np.float32))
-    blind = ais.ais_log_partition((0,), path, lost, n_temperatures=512)
+    blind = ais.AtlasAnnealer((0,), path, lost).log_partition(512)
     assert blind.forward < truth - 9  # what plain annealing would report
     scouted = lost._replace(scouts=np.ones((1, 20), np.float32))
-    found = ais.ais_log_partition((0,), path, scouted, n_temperatures=512)
+    found = ais.AtlasAnnealer((0,), path, scouted).log_partition(512)
     assert found.lower <= truth <= found.upper
     assert found.value > truth - 0.5
 

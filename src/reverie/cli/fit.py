@@ -41,7 +41,8 @@ def fit(
     model
         rbm, dbn, dbn-classifier, dbn-regressor, dbm, dbm-classifier, boltzmann, hopfield,
         deep-autoencoder, denoising-autoencoder, sparse-autoencoder, psd, hasher, gated-rbm,
-        motion-perceiver, crbm or factored-crbm. By default rbm, or for BVH factored-crbm.
+        motion-perceiver, crbm, factored-crbm, mcrbm, deep-energy, deep-energy-classifier,
+        convolutional-dbn or patches. By default rbm, or for BVH factored-crbm.
         With --help, it shows that model's options.
     label
         A column for a classifier or regressor to predict, one of styles for a factored-crbm, or
@@ -95,7 +96,7 @@ def _fit_rows(
     if labels and not supervised:
         raise ValueError(f"--model {model} learns without labels, so it takes no --labels.")
     if column_type and not hasattr(estimator, "visible"):
-        raise ValueError(f"--model {model} takes no --column-type; its columns have two values.")
+        raise ValueError(f"--model {model} takes no --column-type; its columns are of one kind.")
     table, types = read_items(data, key, estimator), paired(column_type, "--column-type")
     with blaming(data):
         if types:

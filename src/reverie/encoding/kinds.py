@@ -13,11 +13,13 @@ from reverie.encoding.letters import Letters
 from reverie.encoding.levels import Levels
 from reverie.encoding.reals import Reals
 from reverie.encoding.rows import Rows, Weights
+from reverie.encoding.whitened import Whitened
 from reverie.io.model_file import Arrays, Description
 
 Kind = Literal["bernoulli", "spin", "categorical", "gaussian", "counts"]
 _BY_KIND: dict[str, type[Encoding]] = {
-    each.kind: each for each in (Bits, Spins, Letters, Reals, Counts, Shares, Levels, Labelled)
+    each.kind: each
+    for each in (Bits, Spins, Letters, Reals, Counts, Shares, Levels, Labelled, Whitened)
 }
 
 

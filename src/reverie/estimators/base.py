@@ -115,9 +115,17 @@ def described(estimator: Estimator) -> tuple[Description, Arrays]:
     return {"estimator": type(estimator).__name__, **description}, arrays
 
 
-def load(path: PathLike) -> Any:
-    """Open a model that was written by ``save``. No code in the file is run."""
-    return restored(*read_model(path), path)
+def load(path: PathLike, *, energy: Any = None) -> Any:
+    """Open a model that was written by ``save``. No code in the file is run.
+
+    A `DeepEnergyModel` with a network of your own needs one of the same shape, as ``energy``.
+    """
+    description, arrays = read_model(path)
+    if energy is not None:
+        if description["estimator"] != "DeepEnergyModel" or "energy" in description["parameters"]:
+            raise ValueError(f"{path} has no network of your own, so it takes no energy.")
+        description["parameters"]["energy"] = energy
+    return restored(description, arrays, path)
 
 
 def restored(description: Description, arrays: Arrays, source: object = "The file") -> Any:

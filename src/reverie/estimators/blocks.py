@@ -7,6 +7,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 from numpy.typing import DTypeLike
 
 from reverie.arrays import Array
@@ -47,6 +48,15 @@ def map_blocks(
         for out, part in zip(outs, parts, strict=True):
             out[span] = np.asarray(part)[: len(block)]
     return jax.tree.unflatten(tree, outs)
+
+
+def scaled_map(encoding: Any, function: Partial) -> Partial:
+    """A function of standardised columns, as one of raw ones that compiled code can take."""
+    return Partial(_scaled, np.float32(encoding.centre), np.float32(1 / encoding.scale), function)
+
+
+def _scaled(centre: Array, gain: Array, function: Partial, values: Array) -> Array:
+    return function((values - centre) * gain)
 
 
 @eqx.filter_jit

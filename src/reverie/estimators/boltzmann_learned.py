@@ -12,7 +12,7 @@ from reverie.estimators.rbm_parameters import single
 from reverie.keys import Seed, key_from
 from reverie.likelihood.pairwise import N_CHAINS, Completion, annealed, enumerated
 from reverie.sampling.atlas import Atlas
-from reverie.sampling.equilibrium import Sampler
+from reverie.sampling.equilibrium import AtlasSampler
 from reverie.sampling.pairwise import Pairwise
 from reverie.sampling.paths import PairwisePath
 from reverie.units import Bernoulli
@@ -36,7 +36,7 @@ class PairwiseLearned(Learned):
 
     def sampler(
         self, seed: Seed, model: Any, given: np.ndarray | None = None, temperature: float = 1.0
-    ) -> Sampler:
+    ) -> AtlasSampler:
         """The ``given`` units are cut loose, and what is drawn for them means nothing."""
         path, atlas = self.located(model)
         couplings, bias = model.couplings, model.units.bias
@@ -45,7 +45,7 @@ class PairwiseLearned(Learned):
             bias = np.where(free, bias + couplings @ np.nan_to_num(given), path.base_hidden.bias)
             couplings = couplings * np.outer(free, free)
         target = single(Pairwise(Bernoulli(bias / temperature), couplings / temperature))
-        return Sampler(seed, replace(path, model=target), atlas)
+        return AtlasSampler(seed, replace(path, model=target), atlas)
 
 
 def with_hidden(values: np.ndarray, n_hidden: int) -> np.ndarray:

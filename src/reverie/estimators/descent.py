@@ -1,4 +1,4 @@
-"""A run of Adam on a loss, under an estimator's settings."""
+"""A run of training, under an estimator's settings."""
 
 import math
 import time
@@ -44,14 +44,20 @@ class Descent(NamedTuple):
 
     def run(self, model: Any, loss: AbstractLoss, lesson: Lesson) -> tuple[Any, dict]:
         """The trained model, and the history of its training."""
-        learner = GradientLearner(loss, OPTIMIZERS["adam"])
+        state, history = self.follow(GradientLearner(loss, OPTIMIZERS["adam"]), model, None, lesson)
+        return state.model, history
+
+    def follow(
+        self, learner: GradientLearner, model: Any, carry: Any, lesson: Lesson
+    ) -> tuple[LearnerState, dict]:
+        """As `run`, for any learner."""
         rate = unless_auto(self.estimator.learning_rate, self.rate)
-        run = Run(learner, learner.init(model, None), lesson.batches, self.seed, self.n_rows, rate)
+        run = Run(learner, learner.init(model, carry), lesson.batches, self.seed, self.n_rows, rate)
         run.deadline = time.monotonic() + (self.clock.seconds(self.share) or math.inf)
         run.least_seconds = (self.estimator.max_time or 0) * self.share / 3
         with History("Training", bool(self.estimator.verbose)) as history:
             lesson.teach(run, history, self.stop_early)
-        return jax.device_get(run.state.model), history.arrays()
+        return jax.device_get(run.state._replace(optimizer=())), history.arrays()
 
 
 def by_batch(function: Callable[[Any, np.ndarray], Any], batches: Batches) -> Losses:

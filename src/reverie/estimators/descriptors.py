@@ -11,19 +11,26 @@ from reverie.encoding.counts import Counts
 from reverie.encoding.rows import Rows
 from reverie.estimators.blocks import map_blocks
 from reverie.estimators.coder_fit import Job
-from reverie.estimators.layers import affine, after, export_layers, import_layers, whitening
+from reverie.estimators.layers import (
+    affine,
+    after,
+    export_layers,
+    import_layers,
+    whitening,
+    zero_phase,
+)
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.topics import rarity_of, tf_idf, topic_axes
 from reverie.io.model_file import Arrays
-from reverie.models.hashing import PATCH, PatchFeatures, levelled, patches, thumbnails
+from reverie.models.hashing import PATCH, Gist, patches, thumbnails
 from reverie.models.network import Layer, embedded
+from reverie.models.patches import FAINT, levelled
 from reverie.training.batches import Batches
 
 _N_AXES = 256
 _N_FILTERS = 64
 _MOST_PAIRED = 25_000
 _MOST_NEIGHBOURS = 50
-_FAINT = 0.013  # of the mean variance of a patch
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Descriptor:
     encoding: Encoding
     axes: Layer
     rarity: np.ndarray | None = None  # of each word
-    patches: PatchFeatures | None = None
+    patches: Gist | None = None
 
     @classmethod
     def of(cls, job: Job, rows: Rows, detail: float) -> Self:
@@ -69,7 +76,7 @@ class Descriptor:
         if "contrast" in arrays:
             (filters,) = import_layers(["linear"], arrays, "filters")
             faint, colour = arrays["contrast"]
-            features = single(PatchFeatures(filters, faint, colour, shape))
+            features = single(Gist(filters, faint, colour, shape))
         (axes,) = import_layers(["linear"], arrays, "axes")
         return cls(encoding, axes, arrays.get("rarity"), features)
 
@@ -106,24 +113,21 @@ def paired(batches: Batches, nearest: np.ndarray) -> Batches:
     return Batches(take, nearest.size, 2 * width, batches.batch_size, batches.seed)
 
 
-def _patch_features(job: Job, shape: tuple[int, ...]) -> PatchFeatures:
+def _patch_features(job: Job, shape: tuple[int, ...]) -> Gist:
     """With filters from k-means, on whitened patches and regardless of sign."""
     chosen = Rows(job.survey[:400])
     images, found = map_blocks(_cut, None, chosen, shape, **_options(job.data.outline.encoding))
     found = found.reshape(-1, found.shape[-1])
-    faint = _FAINT * found.var() + 1e-12
+    faint = FAINT * found.var(1).mean() + 1e-12
     found = levelled(found, faint)
-    variances, axes = np.linalg.eigh(np.cov(found.T, bias=True))
-    white = affine(axes.T / np.sqrt(variances + 0.1)[:, None], found.mean(0))
+    white = zero_phase(found)
     found = np.float32((found - white.offset) @ white.weights.T)
     filters = normalize(job.rng.choice(found, _N_FILTERS))
     for _ in range(10):
         fits = found @ filters.T
         filters = normalize(filters + (fits * (abs(fits) == abs(fits).max(1)[:, None])).T @ found)
     colour = 0.25 / (images.std() + 1e-12)
-    return single(
-        PatchFeatures(after(affine(filters, 0 * white.bias), white), faint, colour, shape)
-    )
+    return single(Gist(after(affine(filters, 0 * white.bias), white), faint, colour, shape))
 
 
 def _options(encoding: Encoding) -> dict[str, Any]:
@@ -134,7 +138,7 @@ def _cut(_: None, values: Any, shape: tuple[int, ...]) -> Any:
     return (images := thumbnails(values, shape)), patches(images)
 
 
-def _call(features: PatchFeatures, values: Any) -> Any:
+def _call(features: Gist, values: Any) -> Any:
     return features(values)
 
 

@@ -55,6 +55,12 @@ def whitening(X: np.ndarray, most: int, power: float = 1.0) -> Layer:
     return affine(axes[kept] / variances[kept, None] ** (power / 2), mean)
 
 
+def zero_phase(X: np.ndarray) -> Layer:
+    """Whitening that keeps each pixel in its place, and leaves faint detail faint."""
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(X.T, bias=True)))
+    return affine(axes / np.sqrt(variances + 0.1 * variances.mean() + 1e-30) @ axes.T, X.mean(0))
+
+
 def quantiser(X: np.ndarray, n_bits: int, rng: np.random.Generator) -> Layer:
     """Iterative quantisation: principal axes, turned so that rounding to signs loses least."""
     onto = whitening(X, n_bits, 0)

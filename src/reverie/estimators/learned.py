@@ -27,7 +27,7 @@ from reverie.likelihood.gaps import clamped
 from reverie.models.rbm import path_to
 from reverie.sampling.atlas import Atlas
 from reverie.sampling.energy import BlockEnergy
-from reverie.sampling.equilibrium import Sampler
+from reverie.sampling.equilibrium import AtlasSampler
 from reverie.sampling.paths import Path
 from reverie.units import AbstractPlainUnits, SideBySide
 
@@ -93,7 +93,7 @@ class Learned:
 
     def sampler(
         self, seed: Seed, model: Model, given: np.ndarray | None = None, temperature: float = 1.0
-    ) -> Sampler:
+    ) -> AtlasSampler:
         """Chains on the model, or on a cooler one, with some encoded values held."""
         path, atlas = self.located(model)
         target: BlockEnergy = model
@@ -110,7 +110,7 @@ class Learned:
             # The stored chains are in the proportions of another distribution.
             atlas = Atlas(atlas.chains[:0], np.concatenate([atlas.chains[-32:], atlas.scouts]))
         path = Path(target, path.base_visible, path.base_hidden)
-        return Sampler(seed, path, atlas, jumps=self.hidden != "noisy_relu")
+        return AtlasSampler(seed, path, atlas, jumps=self.hidden != "noisy_relu")
 
     def log_partition(
         self,

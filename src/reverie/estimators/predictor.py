@@ -212,8 +212,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
 
     @property
     def _target_names(self) -> list[Any]:
-        names, flat = self._targets.names, self._targets.flat
-        return [("y" if flat else f"y{at}") if n is None else n for at, n in enumerate(names)]
+        return self._targets.titles
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "history_")

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from jax.tree_util import Partial
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from reverie.encoding.rows import Rows
 from reverie.estimators import rbm_compiled as compiled
 from reverie.estimators.base import check_count
+from reverie.estimators.blocks import scaled_map
 from reverie.estimators.rbm_scores import RBMScores
 
 
@@ -24,6 +26,11 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RBMScores):
         for which, posterior in self._posteriors(rows):
             means[which] = posterior.hidden
         return means
+
+    def _feature_map(self) -> Partial | None:
+        """`transform` of whole rows of real numbers, for compiled code."""
+        means = Partial(compiled.hidden_means, self._model())
+        return scaled_map(self._encoding, means) if self.visible_ == "gaussian" else None
 
     def inverse_transform(self, H: Any) -> Any:
         """The mean of each number, and the likeliest of each category, given hidden values."""

@@ -67,10 +67,7 @@ class Unfoldable(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Encoded):
 
     def _depth(self, layer: int) -> int:
         """The index from 0 of a hidden layer."""
-        n_layers = len(self.hidden_layer_sizes_)
-        if not isinstance(layer, Integral) or not -n_layers <= layer < n_layers:
-            raise ValueError(f"layer must be from 0 to {n_layers - 1}, or -1, not {layer!r}.")
-        return layer % n_layers
+        return checked_depth(layer, len(self.hidden_layer_sizes_))
 
     @property
     def _n_features_out(self) -> int:
@@ -110,6 +107,12 @@ class Stack(Unfoldable, Scored):
             bounds[span] += self._encoding.log_density(block)
             bounds[span][np.isnan(block).all(1)] = 0
         return bounds
+
+
+def checked_depth(layer: int, n_layers: int) -> int:
+    if not isinstance(layer, Integral) or not -n_layers <= layer < n_layers:
+        raise ValueError(f"layer must be from 0 to {n_layers - 1}, or -1, not {layer!r}.")
+    return int(layer % n_layers)
 
 
 def repeated(log_weight: Callable[..., Array], key: Key, values: Array, *more: Any) -> Array:

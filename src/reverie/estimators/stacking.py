@@ -63,17 +63,21 @@ class Data(NamedTuple):
         """The layers that a user asked for, or else multiples of an RBM's default size."""
         if isinstance(wanted, str):
             return tuple(int(each * default_n_hidden(self.outline, True)) for each in multiples)
-        sizes = (wanted,) if isinstance(wanted, Integral) else tuple(wanted)
-        if not 0 < len(sizes) <= MAX_LAYERS or not all(
-            isinstance(size, Integral) and int(size) > 0 for size in sizes
-        ):
-            raise ValueError(
-                f"hidden_layer_sizes must be 1 to {MAX_LAYERS} whole numbers above zero, "
-                f"not {wanted!r}."
-            )
-        for below, size in zip((self.outline.encoding.width, *sizes), sizes, strict=False):
-            checked_size(int(size), int(below))
-        return tuple(map(int, sizes))
+        return checked_sizes(wanted, self.outline.encoding.width)
+
+
+def checked_sizes(wanted: Any, width: int) -> tuple[int, ...]:
+    sizes = (wanted,) if isinstance(wanted, Integral) else tuple(wanted)
+    if not 0 < len(sizes) <= MAX_LAYERS or not all(
+        isinstance(size, Integral) and int(size) > 0 for size in sizes
+    ):
+        raise ValueError(
+            f"hidden_layer_sizes must be 1 to {MAX_LAYERS} whole numbers above zero, "
+            f"not {wanted!r}."
+        )
+    for below, size in zip((width, *sizes), sizes, strict=False):
+        checked_size(int(size), int(below))
+    return tuple(map(int, sizes))
 
 
 class Clock:

@@ -52,6 +52,7 @@ class Lesson:
     watched: NDArray[np.float32] | None = None
     weights: Any = None  # of the watched rows
     all_batches: Batches | None = None  # with the held-out rows
+    checks: tuple[float, ...] = _CHECKS  # shares of the run
 
     def validate(self, others: Batches) -> None:
         self.watched = others.rows(others.sample(_N_VALIDATED))
@@ -77,8 +78,8 @@ class Lesson:
         """Train, and record the mean losses on training and watched rows along the way."""
         if not stop_early or self.watched is None:
             return self._follow(run, self._measured(run), history)
-        again, run.chunk_steps = replace(run), max(int(_CHECKS[0] * run.n_steps), 1)
-        settings = self.all_batches, _CHECKS, _PATIENCE, False
+        again, run.chunk_steps = replace(run), max(int(self.checks[0] * run.n_steps), 1)
+        settings = self.all_batches, self.checks, _PATIENCE, False
         watch = Watch(run, self.score, self.score(run.state), run.state, *settings)
         self._follow(run, watch, history)
         if watch.rolled_back and watch.best_step and self.all_batches and run.deadline == math.inf:

@@ -34,6 +34,13 @@ class Targets:
     names: list[Any]  # None for a column that has no name
     flat: bool  # whether y had one dimension
 
+    @property
+    def titles(self) -> list[Any]:
+        """The names, with one made up for each that is missing."""
+        return [
+            ("y" if self.flat else f"y{at}") if n is None else n for at, n in enumerate(self.names)
+        ]
+
     def shaped(self, columns: list[np.ndarray]) -> np.ndarray:
         if self.flat:
             return columns[0]

@@ -1,11 +1,11 @@
 """Choosing how to find log Z."""
 
 from reverie.keys import Seed
-from reverie.likelihood.ais import ais_log_partition
+from reverie.likelihood.ais import AtlasAnnealer
 from reverie.likelihood.bounds import LogPartition
 from reverie.likelihood.exact import enumeration_cost, exact_log_partition
 from reverie.sampling.atlas import Atlas
-from reverie.sampling.paths import AbstractPath
+from reverie.sampling.paths import AbstractUnitsPath
 
 EXACT_WORK = 1 << 34
 """Enumerate while states times units stay under this: 24 binary units beside 1,000 others."""
@@ -13,7 +13,7 @@ EXACT_WORK = 1 << 34
 
 def log_partition(
     seed: Seed,
-    path: AbstractPath,
+    path: AbstractUnitsPath,
     atlas: Atlas,
     method: str = "auto",
     n_chains: int | None = None,
@@ -23,4 +23,4 @@ def log_partition(
     """Log Z of the path's model: exact if that is asked for or cheap, else by AIS."""
     if method == "exact" or (method == "auto" and enumeration_cost(path.model) <= exact_work):
         return LogPartition.exact(exact_log_partition(path.model))
-    return ais_log_partition(seed, path, atlas, n_chains, n_temperatures)
+    return AtlasAnnealer(seed, path, atlas, n_chains).log_partition(n_temperatures)

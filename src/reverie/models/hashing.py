@@ -4,17 +4,15 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
 
 from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.models.autoencoder import Autoencoder, through
 from reverie.models.network import Layer
+from reverie.models.patches import Images, cut, levelled, tents
 from reverie.models.sparse import normalised
 from reverie.training.descent import AbstractLoss
 from reverie.units import PerRow
-
-Images = Float[Array, "rows height width colours"]
 
 PATCH = 5
 _SIDE, _STRIDE, _GRID = 32, 2, 3
@@ -49,20 +47,11 @@ def thumbnails(values: Array, shape: tuple[int, ...]) -> Images:
     return jax.image.resize(jnp.where(images == images, images, 0), size, "linear")
 
 
-def patches(images: Images) -> Float[Array, "rows down across pixels"]:
-    """Each less its own mean."""
-    down, across = (side - PATCH + 1 for side in images.shape[1:3])
-    rows = jnp.concat([images[:, at : at + down : _STRIDE] for at in range(PATCH)], axis=3)
-    found = jnp.concat([rows[:, :, at : at + across : _STRIDE] for at in range(PATCH)], axis=3)
-    return found - found.mean(3, keepdims=True)
+def patches(images: Images) -> Array:
+    return cut(images, PATCH, _STRIDE)
 
 
-def levelled(patches: Array, faint: Array) -> Array:
-    """At one contrast, but for those whose variance is ``faint``."""
-    return patches / ((patches * patches).mean(-1, keepdims=True) + faint) ** 0.5
-
-
-class PatchFeatures(eqx.Module):
+class Gist(eqx.Module):
     """How much each filter finds, with either sign, in each ninth of an image; and its colours."""
 
     filters: Layer
@@ -78,12 +67,5 @@ class PatchFeatures(eqx.Module):
 
 
 def _pooled(maps: Images) -> Array:
-    """Means under overlapping tents, so that a small shift makes a small change."""
-
-    def tents(size: int) -> np.ndarray:
-        places = (np.arange(size) + 0.5) * _GRID / size - 0.5
-        heights = np.maximum(1 - abs(places - np.arange(_GRID)[:, None]), 1e-6)
-        return heights / heights.sum(1, keepdims=True)
-
-    weights = np.float32(np.kron(tents(maps.shape[1]), tents(maps.shape[2])))
+    weights = np.kron(tents(maps.shape[1], _GRID), tents(maps.shape[2], _GRID))
     return (weights @ maps.reshape(len(maps), -1, maps.shape[3])).reshape(len(maps), -1)

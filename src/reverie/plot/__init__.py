@@ -3,6 +3,7 @@
 from reverie.plot.checks import mixing, moments, neighbours, principal_components
 from reverie.plot.codes import code_map, distances, reconstructions
 from reverie.plot.contact_sheet import save_contact_sheet
+from reverie.plot.continuous import density, redraws, topography
 from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.curves import learning_curve, likelihood
 from reverie.plot.images import MAX_IMAGES, filters, images, save_images
@@ -22,6 +23,7 @@ __all__ = [
     "confusion",
     "contacts",
     "couplings",
+    "density",
     "distances",
     "energy_traces",
     "filter_pairs",
@@ -41,6 +43,7 @@ __all__ = [
     "principal_components",
     "recall",
     "reconstructions",
+    "redraws",
     "report",
     "save_animation",
     "save_contact_sheet",
@@ -48,6 +51,7 @@ __all__ = [
     "save_logos",
     "spectra",
     "topics",
+    "topography",
     "traces",
     "transparency",
     "tuning",

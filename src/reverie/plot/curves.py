@@ -8,11 +8,16 @@ from matplotlib.axes import Axes
 from reverie.plot.style import DATA, GUIDE, MODEL, axes
 
 
+def has_curve(model: Any) -> bool:
+    return bool(model.history_.keys() & {"reconstruction", "training", "training_loss"})
+
+
 def learning_curve(model: Any, ax: Axes | None = None) -> Axes:
     """Reconstruction by epoch, and the log-likelihood wherever the fit measured it.
 
     For a classifier or regressor, the squared error of its probabilities or scaled predictions.
-    For an autoencoder or a hasher, the loss that it descends.
+    For an autoencoder or a hasher, the loss that it descends. For a smooth energy, minus the
+    log-likelihood of whitened rows.
     """
     ax = axes(ax)
     looks: dict[str, dict[str, Any]] = {

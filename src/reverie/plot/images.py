@@ -24,10 +24,17 @@ def images(X: Any, ax: Axes | None = None, *, most: int = 100) -> Axes:
 
 def paired_images(upper: np.ndarray, lower: np.ndarray, shape: Any, ax: Axes | None) -> Axes:
     """Flat rows in pairs, on the scale of the ``upper`` ones."""
-    lower = lower.clip(np.nanmin(upper), np.nanmax(upper))
-    across = min(len(upper), 12) if _image_shape(shape) else 1
-    pairs = np.stack([upper, lower])[:, : len(upper) // across * across]
-    rows = pairs.reshape(2, -1, across, upper.shape[1]).swapaxes(0, 1).reshape(-1, *shape)
+    return lines_of_images(np.stack([upper, lower]), shape, ax)
+
+
+def lines_of_images(versions: np.ndarray, shape: Any, ax: Axes | None) -> Axes:
+    """Versions of some flat rows, one below the other, on the scale of the first."""
+    versions = versions.clip(np.nanmin(versions[0]), np.nanmax(versions[0]))
+    n_versions, n_rows, width = versions.shape
+    shape = shape if math.prod(shape) == width else (width,)
+    across = min(n_rows, 12) if _image_shape(shape) else 1
+    whole = versions[:, : n_rows // across * across]
+    rows = whole.reshape(n_versions, -1, across, width).swapaxes(0, 1).reshape(-1, *shape)
     return _show(axes(ax), *_picture(rows, across), "row", cmap=_GREYS)
 
 

@@ -8,7 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from reverie import __version__
 from reverie.io.atomic import PathLike, check_writable, replacing
-from reverie.plot import page_coders, page_conditional, page_predictors, page_samplers
+from reverie.plot import (
+    page_coders,
+    page_conditional,
+    page_continuous,
+    page_predictors,
+    page_samplers,
+)
 from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.panels import Contents, Panel
 
@@ -29,6 +35,14 @@ def report(
         contents = page_conditional.of_pairs(model, X, y)
     elif hasattr(model, "predict"):
         contents = page_predictors.contents(model, X, y)
+    elif hasattr(model, "leapfrog_steps"):
+        contents = page_continuous.of_density(model, X)
+    elif hasattr(model, "estimator_"):
+        contents = page_continuous.of_patches(model)
+    elif hasattr(model, "complete"):
+        from reverie.plot import page_convolutional
+
+        contents = page_convolutional.contents(model, X, y)
     elif hasattr(model, "reconstruct") or hasattr(model, "hasher_"):
         contents = page_coders.contents(model, X, y)
     else:

@@ -12,14 +12,14 @@ from reverie.plot.images import filters, images
 from reverie.plot.panels import Contents, Panel
 from reverie.plot.style import some_numbers
 
-_N_SAMPLES = 1024
+N_SAMPLES = 1024
 _N_LISTED = 8
 
 
 def contents(model: Any, X: Any) -> Contents:
-    facts, samples = _facts(model, X), model.sample(_N_SAMPLES, random_state=0)
+    facts, samples = facts_of(model, X), model.sample(N_SAMPLES, random_state=0)
     deep = _layers(model, samples if X is None else X) if hasattr(model, "_depth") else []
-    panels = [*_portraits(model, X, samples), *deep, *_checks(model, X, samples)]
+    panels = [*_portraits(model, X, samples), *deep, *checks_of(model, X, samples)]
     return Contents(facts, panels, _listing(model, samples))
 
 
@@ -49,7 +49,7 @@ def _has_one_log_z(model: Any) -> bool:
     return not lone and getattr(model, "hidden_", None) != "noisy_relu"
 
 
-def _facts(model: Any, X: Any) -> dict[str, str]:
+def facts_of(model: Any, X: Any) -> dict[str, str]:
     facts = {}
     if X is not None and model.visible_ == "counts" and hasattr(model, "perplexity"):
         facts["Perplexity"] = f"{model.perplexity(X):.1f}, by document completion"
@@ -115,20 +115,23 @@ def _portraits(model: Any, X: Any, samples: Any) -> list[Panel]:
         caption = "The pairs of sites that are most strongly coupled."
         contacts = Panel("Contacts", caption, lambda ax: sequences.contacts(model, X, ax))
         return [*([logo] if find_spec("logomaker") else []), strongest, *compared * [contacts]]
+    return [*pictures(model, X, samples), strongest]
 
+
+def pictures(model: Any, X: Any, samples: Any) -> list[Panel]:
     def pictured(data: Any, ax: Axes) -> None:
         rows = model._rows(data)
         images(some_numbers(model, data, 100).reshape(-1, *rows.shape or [rows.n_columns]), ax)
 
     data = Panel("Data", "Rows chosen at random.", lambda ax: pictured(X, ax))
     drawn = Panel("Samples", "Fresh draws from the model.", lambda ax: pictured(samples, ax))
-    return [*compared * [data], drawn, strongest]
+    return [drawn] if X is None else [data, drawn]
 
 
-def _checks(model: Any, X: Any, samples: Any) -> list[Panel]:
+def checks_of(model: Any, X: Any, samples: Any) -> list[Panel]:
     first, compared = _first(model), X is not None
     panels = [
-        bool(first.history_)
+        curves.has_curve(first)
         and Panel(
             "Learning curve" if first is model else "Learning curve of the first layer",
             "Any held-out rows rejoin training once the model has passed its checks.",

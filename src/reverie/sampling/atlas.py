@@ -12,7 +12,7 @@ from reverie.keys import Key, Seed, key_from
 from reverie.sampling.gibbs import Gibbs, stepped
 from reverie.sampling.jumps import ModeJumps
 from reverie.sampling.kernel import AbstractKernel, Chains, Cycle, Sometimes, Target
-from reverie.sampling.paths import AbstractPath
+from reverie.sampling.paths import AbstractUnitsPath
 from reverie.units import Field, State
 
 N_SCOUTS = 64
@@ -65,7 +65,7 @@ def _survey(key: Key, target: Target, hidden: State, n_steps: Array) -> tuple[St
     return jax.lax.fori_loop(0, n_steps, step, (hidden, hidden))
 
 
-def explore(seed: Seed, path: AbstractPath) -> np.ndarray:
+def explore(seed: Seed, path: AbstractUnitsPath) -> np.ndarray:
     """A party that has settled into modes from random starts, which the data need not lie near."""
     party = np.array(path.base_sample(key_from((*seed, 0)), N_SCOUTS))
     if party.shape[1] <= _MOST_CLIMBED and (path.base_hidden.n_values == 2).all():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
@@ -16,7 +17,8 @@ from reverie.sampling.atlas import N_SCOUTS, Atlas, explore, mixer
 from reverie.sampling.diagnostics import memory
 from reverie.sampling.gibbs import shown
 from reverie.sampling.kernel import AbstractKernel, Chains, Target
-from reverie.sampling.paths import AbstractPath
+from reverie.sampling.paths import AbstractPath, AbstractUnitsPath
+from reverie.sampling.smooth import AbstractSmooth
 from reverie.units import State
 
 N_CHAINS = 256
@@ -38,22 +40,13 @@ class Mixing(NamedTuple):
 
 
 class Sampler:
-    """Chains of Gibbs steps and mode jumps on the model at the end of a path."""
+    """Chains on the model at the end of a path. They begin near its equilibrium."""
 
-    def __init__(self, seed: Seed, path: AbstractPath, atlas: Atlas, jumps: bool = True) -> None:
-        self._seed, self._n_runs, rate = seed, 0, _JUMP_RATE * jumps
-        path = jax.device_put(path)
-        self._target = path.model
-        self._max_lag = int(np.clip(_WORK // path.size, 64, _LONGEST_LAG))
-        quenched = explore((*seed, 1), path)
-        if not len(atlas.chains):
-            kernel = mixer(atlas.landmarks((*seed, 2), self._target, quenched), rate)
-            betas = np.linspace(0, 1, min(self._max_lag, 1024))
-            ends = anneal_from_base((*seed, 3), path, kernel, N_CHAINS, betas)
-            scouts = np.concatenate([atlas.scouts[: N_SCOUTS // 2], ends.hidden])
-            atlas = Atlas(ends.resampled(N_CHAINS), scouts)
-        self._kernel = mixer(atlas.landmarks((*seed, 4), self._target, quenched), rate)
-        self._hidden = atlas.starts(N_CHAINS)
+    def __init__(
+        self, seed: Seed, path: AbstractPath, kernel: AbstractKernel, starts: State
+    ) -> None:
+        self._seed, self._n_runs, self._max_lag = seed, 0, _max_lag(path)
+        self._target, self._kernel, self._hidden = jax.device_put(path.model), kernel, starts
 
     def settle(self) -> Mixing:
         """Run for twice as long each time, until a run leaves no memory or the budget is spent."""
@@ -93,15 +86,43 @@ class Sampler:
         for done in range(0, n_steps, 256):
             self._n_runs += 1
             key, count = key_from((*self._seed, 5, self._n_runs)), min(256, n_steps - done)
-            chains, visible = _run(key, self._target, self._kernel, self._hidden, np.array(count))
-            self._hidden = np.asarray(chains.hidden)
-        return np.asarray(chains.field), np.asarray(visible)
+            hidden, field, visible = _run(
+                key, self._target, self._kernel, self._hidden, np.array(count)
+            )
+            self._hidden = np.asarray(hidden)
+        return np.asarray(field), np.asarray(visible)
+
+
+class AtlasSampler(Sampler):
+    """By Gibbs steps and mode jumps."""
+
+    def __init__(
+        self, seed: Seed, path: AbstractUnitsPath, atlas: Atlas, jumps: bool = True
+    ) -> None:
+        path, rate = jax.device_put(path), _JUMP_RATE * jumps
+        quenched = explore((*seed, 1), path)
+        if not len(atlas.chains):
+            kernel = mixer(atlas.landmarks((*seed, 2), path.model, quenched), rate)
+            betas = np.linspace(0, 1, min(_max_lag(path), 1024))
+            ends = anneal_from_base((*seed, 3), path, kernel, N_CHAINS, betas)
+            scouts = np.concatenate([atlas.scouts[: N_SCOUTS // 2], ends.hidden])
+            atlas = Atlas(ends.resampled(N_CHAINS), scouts)
+        kernel = mixer(atlas.landmarks((*seed, 4), path.model, quenched), rate)
+        super().__init__(seed, path, kernel, atlas.starts(N_CHAINS))
+
+
+def _max_lag(path: AbstractPath) -> int:
+    return int(np.clip(_WORK // path.size, 64, _LONGEST_LAG))
 
 
 @eqx.filter_jit
 def _run(
     key: Key, target: Target, kernel: AbstractKernel, hidden: State, n_steps: Array
-) -> tuple[Chains, State]:
+) -> tuple[State, Array, State]:
     walk, draw = jax.random.split(key)
     chains = kernel.run(walk, target, Chains.at(target, hidden), n_steps)
-    return chains, shown(draw, target, chains)
+    if isinstance(target, AbstractSmooth):
+        # Whitened positions have no main direction, and the energy is often the slowest of all.
+        level = 3 * jax.nn.standardize(chains.field - chains.field[0], axis=0)
+        return chains.hidden, jnp.hstack([chains.hidden, level]), chains.hidden
+    return chains.hidden, chains.field, shown(draw, target, chains)

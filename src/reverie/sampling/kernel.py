@@ -13,7 +13,7 @@ from reverie.keys import Key
 from reverie.units import Field, State
 
 type Target = Any
-"""A `BlockEnergy` or a `Pairwise` one. A kernel may take only the first."""
+"""A `BlockEnergy`, a `Pairwise` one or a smooth one. A kernel may take only some of them."""
 
 
 class Chains(NamedTuple):

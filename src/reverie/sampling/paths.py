@@ -1,4 +1,4 @@
-"""A path of energies from independent units to a model."""
+"""A path of energies from a simple base to a model."""
 
 from abc import abstractmethod
 from typing import Any
@@ -19,8 +19,6 @@ class AbstractPath(eqx.Module):
     """The geometric path: ``1 - beta`` of a base energy, plus ``beta`` of the model's."""
 
     model: eqx.AbstractVar[Target]
-    base_visible: eqx.AbstractVar[AbstractPlainUnits]
-    base_hidden: eqx.AbstractVar[AbstractPlainUnits]
 
     @abstractmethod
     def at(self, beta: Array) -> Target:
@@ -31,21 +29,43 @@ class AbstractPath(eqx.Module):
         """The hidden free energy at ``start`` less that at ``end``."""
 
     @abstractmethod
-    def base_log_partition(self) -> Array: ...
+    def base_log_partition(self) -> Array | float: ...
+
+    @abstractmethod
+    def base_sample(self, key: Key, n_chains: int) -> State:
+        """Exact hidden states at ``beta = 0``."""
+
+    @property
+    @abstractmethod
+    def n_sites(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The cost of a step, as that of a sweep over so many weights."""
+
+
+class AbstractUnitsPath(AbstractPath):
+    """A path whose base is independent units."""
+
+    base_visible: eqx.AbstractVar[AbstractPlainUnits]
+    base_hidden: eqx.AbstractVar[AbstractPlainUnits]
+
+    @property
+    def n_sites(self) -> int:
+        return self.base_visible.n_sites
 
     @property
     def size(self) -> int:
-        """The pairs of a visible and a hidden unit, which the cost of a step follows."""
         return len(self.base_visible.bias) * len(self.base_hidden.bias)
 
     @eqx.filter_jit
     def base_sample(self, key: Key, n_chains: int) -> State:
-        """Exact hidden states at ``beta = 0``."""
         bias = self.base_hidden.bias
         return self.base_hidden.sample(key, jnp.zeros((n_chains, *bias.shape), bias.dtype))
 
 
-class Path(AbstractPath):
+class Path(AbstractUnitsPath):
     """The path to a block energy."""
 
     model: BlockEnergy[Any]
@@ -75,7 +95,7 @@ class Path(AbstractPath):
         return visible + hidden
 
 
-class PairwisePath(AbstractPath):
+class PairwisePath(AbstractUnitsPath):
     """The path to a pairwise energy. Its one layer is both the visible and the hidden block."""
 
     model: Pairwise

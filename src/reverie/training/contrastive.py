@@ -94,8 +94,7 @@ class Contrastive(AbstractObjective):
         # Data and samples share one product up and one for the gradient, and the samples' field
         # also draws their next hidden states: five products for PCD-1, counting the one down.
         both = jnp.stack([data, samples])
-        share = batch.weights.mean()
-        signs = jnp.stack([batch.weights, -jnp.full_like(batch.weights, share)]) / len(data)
+        share, signs = batch.weights.mean(), signs_of(batch)
 
         def loss(model: AbstractEnergyModel) -> tuple[Array, Field]:
             energy = model.energy()
@@ -140,6 +139,12 @@ class Contrastive(AbstractObjective):
             return 0.0
         target, cost = self.sparsity
         return cost * jnp.square(energy.hidden.mean(field[0]).mean(0) - target).sum() / 2
+
+
+def signs_of(batch: Batch) -> Float[Array, "2 rows"]:
+    """The weights of the free energies of a batch's rows, and of as many samples."""
+    weights = batch.weights
+    return jnp.stack([weights, -jnp.full_like(weights, weights.mean())]) / len(weights)
 
 
 def binarized(key: Key, chances: Array) -> Array:

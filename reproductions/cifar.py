@@ -1,0 +1,70 @@
+"""CIFAR-10 by logistic regression on unsupervised features of patches."""
+
+import functools
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from reproductions.data import cifar
+
+PENALTIES = np.float32([0.001, 0.003, 0.01, 0.03, 0.1])
+BATCH, EPOCHS = 250, 12
+
+
+def logistic(X, y):
+    """The weights and biases of a regression for each of the `PENALTIES`, by minibatches."""
+    n_steps = EPOCHS * (len(X) // BATCH)
+    optimizer = optax.sgd(optax.linear_schedule(60 / X.shape[1], 0, n_steps), momentum=0.9)
+    model = jnp.zeros((X.shape[1], len(PENALTIES) * 10)), jnp.zeros(len(PENALTIES) * 10)
+
+    def loss(model, X, y):
+        logits = (X @ model[0] + model[1]).reshape(BATCH, -1, 10)
+        surprise = optax.softmax_cross_entropy(logits, jax.nn.one_hot(y, 10)[:, None])
+        return surprise.sum(1).mean() + (model[0] ** 2).sum(0) @ PENALTIES.repeat(10) / 2
+
+    @jax.jit
+    def step(model, state, X, y):
+        update, state = optimizer.update(jax.grad(loss)(model, X, y), state)
+        return optax.apply_updates(model, update), state
+
+    state, rng = optimizer.init(model), np.random.default_rng(0)
+    for _ in range(EPOCHS):
+        for rows in rng.permutation(len(X)).reshape(-1, BATCH):
+            model, state = jax.block_until_ready(step(model, state, X[rows], y[rows]))
+    return jax.device_get(model)
+
+
+def accuracies(model, X, y):
+    return ((X @ model[0] + model[1]).reshape(len(X), -1, 10).argmax(2) == y[:, None]).mean(0)
+
+
+def standardise(X, *others):
+    mean, deviation = X[:10_000].mean(0), X[:10_000].std(0)
+    for each in (X, *others):
+        each -= mean
+        each /= deviation + 0.1 * deviation.mean()
+
+
+def classified(features, y, new, truth):
+    """The penalty is chosen on the last 10,000 training images, which then rejoin the others."""
+    standardise(features, new)
+    held = accuracies(logistic(features[:40_000], y[:40_000]), features[40_000:], y[40_000:])
+    found = accuracies(logistic(features, y), new, truth)[held.argmax()]
+    return {"accuracy": found, "validation": held.max(), "penalty": PENALTIES[held.argmax()]}
+
+
+def row(record, name, fit, top=None):
+    """``top`` is a model for the features of whole images."""
+    (X, y), (new, truth) = cifar(record.folder, "data"), cifar(record.folder, "test")
+    model, seconds = record.model(f"cifar {name}", functools.partial(fit, X))
+    started = time.perf_counter()
+    features, new = model.transform(X), model.transform(new)
+    if top is not None:
+        top.fit(features)
+        features, new = top.transform(features), top.transform(new)
+    found = classified(features, y, new, truth)
+    minutes = (seconds + time.perf_counter() - started) / 60
+    return found | {"features": features.shape[1], "minutes": minutes}
