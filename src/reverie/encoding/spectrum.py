@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 MOST_KEPT = 80
 _LEAST_KEPT = 1e-4  # variance, of a direction among standardised channels
 _LEAST_VARIANCE = 1e-6
-_FLOOR = 0.1  # added to the power at each frequency, whose mean is one, so that noise stays faint
+_FLOOR = 0.5  # added to the power at each frequency, whose mean is one, so that noise stays faint
 _SOLVER_STEPS = 8
 
 

@@ -25,6 +25,7 @@ from reverie.estimators.cdbn_fit import pixels_for, trained
 from reverie.estimators.cdbn_maps import CELLS, Pixels, averaged, encoded, pooled
 from reverie.estimators.cdbn_model import ImageModel
 from reverie.estimators.descent import CONDITIONAL_CONSTRAINTS
+from reverie.estimators.rbm_recipe import unless_auto
 from reverie.estimators.stacking import Clock
 from reverie.forms.arrays import Plain
 from reverie.forms.sheets import Layout, Sheets
@@ -34,7 +35,6 @@ from reverie.models.convolutional_stack import laid, stimuli
 
 MAX_VALUES = 1 << 27  # of one item
 MAX_CHANNELS = 4096
-_MOST_FEATURES = 1 << 14
 
 Sizes = tuple[int, ...] | int | Literal["auto"]
 
@@ -53,9 +53,9 @@ class ConvolutionalDBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageM
     n_axes : {1, 2, "auto"}
         2 for images, and 1 for sequences of shape (frames, channels), such as spectrograms. By
         default 1 if the items differ in length, or are flat rows that make no square.
-    n_regions : int or "auto"
-        Features are each map's means in so many regions along an axis. By default a sequence is
-        one region, and an image has as many as keep the features under 16,384.
+    n_regions : int, "auto" or None
+        Features are each map's means in so many regions along an axis: by default 1 for sequences,
+        and for images 4 in the first layer and 2 above. With None, an image's are not averaged.
     visible : {"auto", "bernoulli", "gaussian"}
         By default binary if the values crowd at two levels, as of ink on paper, and else whitened.
     sparsity : float or "auto"
@@ -93,7 +93,7 @@ class ConvolutionalDBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageM
         **CONDITIONAL_CONSTRAINTS,
         **{name: ["array-like", COUNT, AUTO] for name in ("n_filters", "filter_size", "pool_size")},
         "n_axes": [Interval(Integral, 1, 2, closed="both"), AUTO],
-        "n_regions": [COUNT, AUTO],
+        "n_regions": [COUNT, AUTO, None],
         "sparsity": [Interval(Real, 0, 1, closed="neither"), AUTO],
         "method": [StrOptions({"auto", "cd", "pcd", "both"})],
     }
@@ -105,7 +105,7 @@ class ConvolutionalDBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageM
         filter_size: Sizes = "auto",
         pool_size: Sizes = "auto",
         n_axes: int | Literal["auto"] = "auto",
-        n_regions: int | Literal["auto"] = "auto",
+        n_regions: int | Literal["auto"] | None = "auto",
         visible: Literal["auto", "bernoulli", "gaussian"] = "auto",
         sparsity: float | Literal["auto"] = "auto",
         method: Literal["auto", "cd", "pcd", "both"] = "auto",
@@ -142,6 +142,8 @@ class ConvolutionalDBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageM
                 f"An item has shape {layout.form.shape}; the limits are {MAX_VALUES:,} values "
                 f"and {MAX_CHANNELS:,} channels."
             )
+        if layout.n_axes == 1 and self.n_regions is None:
+            raise ValueError("Sequences need n_regions; feature_maps gives every step.")
         sheets, seed = layout.sheets(X), draw_seed(self.random_state)
         sheets.refuse(np.isnan, "train on whole items, and then impute")
         pixels = pixels_for(sheets, layout, self.visible)
@@ -197,18 +199,13 @@ class ConvolutionalDBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageM
 
     def _grids(self) -> list[tuple[int, int, int]]:
         """Each layer's regions down and across, and its maps."""
-        side: Any = self.n_regions
         if self.n_axes_ == 1:
-            return [(1 if side == "auto" else side, 1, each.n_maps) for each in self._layers]
-        layers = laid(self._layers, self._shape)
-
-        def within(side: int) -> list[tuple[int, int, int]]:
-            return [(min(e.grid[0], side), min(e.grid[1], side), e.n_maps) for e in layers]
-
-        if side == "auto":
-            sides = range(max(layers[0].grid), 0, -1)
-            side = next((n for n in sides if sum(map(math.prod, within(n))) <= _MOST_FEATURES), 1)
-        return within(side)
+            return [(unless_auto(self.n_regions, 1) or 1, 1, e.n_maps) for e in self._layers]
+        grids = []
+        for depth, layer in enumerate(laid(self._layers, self._shape)):
+            side = unless_auto(self.n_regions, 2 if depth else 4) or MAX_VALUES
+            grids.append((min(layer.grid[0], side), min(layer.grid[1], side), layer.n_maps))
+        return grids
 
     @property
     def _n_features_out(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from reverie.encoding.spectrum import Ink, Whitening
 from reverie.estimators.cdbn_maps import CELLS, Pixels, pooled
@@ -26,10 +27,11 @@ from reverie.units.base import smoothed
 
 MAX_WEIGHTS = 1 << 24
 MAX_POOL = 8
+_MATCH = 8.0  # the field that a filter gets, at the start, from the patch that it copies
 _SURVEYED_SIDE = 64
 _FEWEST_ALIGNED = 100  # images, from which to learn a bias for each pixel
 _DETECTORS = 2500  # of each map, in a batch
-_WORK = 6e10  # the most detectors in a layer's run of automatic length, times the weights of each
+_WORK = 4e10  # the most detectors in a layer's run of automatic length, times the weights of each
 _RESTARTED = {"cd": 1.0, "pcd": 0.0, "both": 0.5}
 
 
@@ -89,7 +91,8 @@ def planned(settings: Any, layout: Layout) -> list[Plan]:
         side = min(shape[: layout.n_axes])
         if plans and open_ended and side < max(4, unless_auto(size, 0)):
             break
-        usual = min(side // 2 + 1, 6) if plans or not images else min(side // 4 + 2, 8)
+        usual = min(side // 2 + 1, 5 if images else 6)
+        usual = min(side // 5 + 2, 8) if images and not plans else usual
         size, pool = unless_auto(size, min(usual, side)), unless_auto(pool, 2 if images else 3)
         if size > side and (images or not layout.ragged):
             raise ValueError(
@@ -128,7 +131,7 @@ def trained(
         shape = laid(layers, windows.shape)[-1].grid if layers else windows.shape
         whole = layout.n_axes == 2 and list(windows.shape) == layout.shape[:2]
         n_detectors = math.prod(map(blocks_in, shape, plan.size, plan.pool)) * math.prod(plan.pool)
-        size = unless_auto(settings.batch_size, int(np.clip(_DETECTORS // n_detectors, 4, 32)))
+        size = unless_auto(settings.batch_size, int(np.clip(_DETECTORS // n_detectors, 4, 16)))
         batches = _batches(windows, pixels, layers, size, (seed, 50, depth))
         some = batches.rows(batches.sample(2000)).reshape(
             -1, math.prod(shape), _depth(batches, shape)
@@ -136,7 +139,7 @@ def trained(
         real = isinstance(pixels, Whitening) and not layers
         aligned = whole and len(sheets) >= _FEWEST_ALIGNED
         rng = np.random.default_rng((seed, 51, depth))
-        model, rate = _fresh(settings, plan, shape, some, real, aligned, rng)
+        model, rate = _fresh(settings, plan, shape, some, real, bool(layers), aligned, rng)
         if (n_epochs := settings.n_iter) == "auto":
             most = min(_WORK / model.weights.size / n_detectors, 100 * len(windows)) / size
             n_rows = int(np.clip(most, 500, 4000)) * min(size, len(windows))
@@ -205,6 +208,7 @@ def _fresh(
     shape: Pair,
     some: np.ndarray,
     real: bool,
+    upper: bool,
     aligned: bool,
     rng: np.random.Generator,
 ) -> tuple[ConvolutionalRBM, float]:
@@ -218,8 +222,19 @@ def _fresh(
     # The spread of the field under weights of unit size.
     spread = math.sqrt(math.prod(plan.size) * n_channels * (1 if real else max(some.var(), 1e-3)))
     weights = rng.normal(0, 0.1 / spread, (*plan.size, n_channels, plan.n_maps))
-    usual = 0.01 if plan.size[1] > 1 or plan.pool[1] > 1 else 0.03
+    weights += _exemplars(some - mean.reshape(-1, n_channels), shape, plan, rng)
+    usual = 0.1 if shape[1] == 1 else 0.04
     activity = np.full(plan.n_maps, unless_auto(settings.sparsity, usual))
-    decay = unless_auto(settings.weight_decay, 1e-3 if real else 1e-4)
+    decay = unless_auto(settings.weight_decay, 1e-3 if real or upper else 1e-4)
     parts: Any = weights, bias, log_variance, np.log(activity), mean, activity, decay
-    return single(ConvolutionalRBM(*parts, shape, plan.pool)), 0.12 / spread
+    return single(ConvolutionalRBM(*parts, shape, plan.pool)), (0.05 if real else 0.1) / spread
+
+
+def _exemplars(some: np.ndarray, shape: Pair, plan: Plan, rng: np.random.Generator) -> np.ndarray:
+    """Filters that each match a patch of the data. From small random ones, many would never fire."""
+    images = some.reshape(len(some), *shape, -1)
+    patches = sliding_window_view(images, plan.size, (1, 2))
+    patches = patches[*(rng.integers(n, size=2 * plan.n_maps) for n in patches.shape[:3])]
+    powers = np.square(patches).sum((1, 2, 3))
+    strong = np.argsort(-powers)[: plan.n_maps]
+    return _MATCH * patches[strong].transpose(2, 3, 1, 0) / np.maximum(powers[strong], 1)

@@ -1,6 +1,5 @@
 """Passing images of any number and size through a convolutional stack, in bounded memory."""
 
-import math
 from dataclasses import replace
 
 import equinox as eqx
@@ -12,14 +11,14 @@ from reverie.encoding.spectrum import Ink, Whitening
 from reverie.estimators.blocks import map_blocks
 from reverie.forms.sheets import Sheets, counted
 from reverie.models.convolutional import ConvolutionalRBM, blocks_in
-from reverie.models.convolutional_stack import Layers, laid, settle
+from reverie.models.convolutional_stack import Layers, laid, rebuilt
 
 type Pixels = Ink | Whitening
 
 CELLS = 1 << 21
 _SEQUENCE_STRIP = 4  # blocks; a sequence wastes half a strip
 
-_settle = eqx.filter_jit(settle)
+_rebuilt = eqx.filter_jit(rebuilt)
 
 
 def encoded(pixels: Pixels, sheets: Sheets) -> Sheets:
@@ -79,11 +78,10 @@ def filled(layers: Layers, pixels: Pixels, images: np.ndarray, n_steps: int) -> 
         some = which[start : start + size]
         gaps, means = np.isnan(out[some]), np.resize(first.offset, (len(some), first.n_visible))
         guess = np.where(gaps, pixels.decode(means.reshape(shape)), out[some])
-        above = [np.zeros((size, math.prod(e.grid) * e.n_maps), np.float32) for e in layers]
         for step in range(n_steps + 1):
             if step:
                 states = np.resize(pixels.encode(guess), (size, first.n_visible))
-                means, above = _settle(layers, states, above)
+                means = _rebuilt(layers, states)
             means = np.asarray(means)[: len(some)].reshape(shape)
             guess = pixels.closest(guess, gaps, means, first.log_variance)
         out[some] = guess

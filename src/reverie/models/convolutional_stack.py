@@ -10,13 +10,12 @@ import numpy as np
 from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.models.convolutional import ConvolutionalRBM, Pair
-from reverie.sampling.gibbs import sweep
-from reverie.units import Centred, Field, State
+from reverie.sampling.gibbs import chains_from, sweep
+from reverie.units import Field, State
 
 type Layers = Sequence[ConvolutionalRBM]
 
 _HOLDING = 1e3  # a field that settles whether a block is on, and leaves float32 to choose within it
-_DOWN_SWEEPS = 20
 
 
 def laid(layers: Layers, shape: Pair) -> list[ConvolutionalRBM]:
@@ -37,36 +36,40 @@ def reach(layers: Layers, shape: Pair = (1, 1)) -> Pair:
     return shape
 
 
-def settle(layers: Layers, visible: State, above: list[Field]) -> tuple[State, list[Field]]:
-    """A pass of mean field, up and then down, in which every block feels both its neighbours.
+def rebuilt(layers: Layers, visible: State) -> State:
+    """The visible means after a pass up and down, in which every block feels both neighbours."""
+    energy = layers[0].energy()
+    return energy.visible.mean(_echo(layers, visible))
 
-    ``above`` is the field on each layer's pooling units. It returns the visible means, and those
-    fields anew.
-    """
-    energies, fields = [layer.energy() for layer in layers], []
-    for energy, top in zip(energies, above, strict=True):
-        fields.append(energy.hidden_field(visible))
-        units = energy.hidden.units
-        visible = units.site_sum(units.mean(fields[-1] + units.spread(top)))
-    above = above[-1:]
-    for energy, field in zip(energies[::-1], fields[::-1], strict=True):
-        means = energy.hidden.mean(field + energy.hidden.units.spread(above[0]))
-        above = [energy.visible_field(means), *above]
-    return energies[0].visible.mean(above[0]), above[1:]
+
+def _echo(layers: Layers, visible: State) -> Field:
+    # What a block sends up leaves out what came down to it, or layers would confirm each other.
+    energy = layers[0].energy()
+    units, field = energy.hidden.units, energy.hidden_field(visible)
+    if layers[1:]:
+        above = _echo(layers[1:], units.site_sum(units.mean(field)))
+        # Both layers were trained to explain the same correlations, so each counts for part of
+        # them. Gaussian units have no bound, and would run away if they were also excited.
+        binary = layers[0].log_variance is None
+        field += units.spread(above / 2 if binary else jnp.minimum(above, 0))
+    return energy.visible_field(units.mean(field))
 
 
 def generate(layers: Layers, like: Array, n_steps: Array, key: Key) -> State:
-    """A chain in the top RBM, and then each layer's visible units given its pooling units."""
-    states = None
+    """A chain in the top RBM, and then one in each RBM below, guided by the one above it.
+
+    Over Gaussian units the pooling units are held. Over binary ones they only feel the field from
+    above, which leaves the chain free to join their parts into clean strokes.
+    """
+    states = field = None
     for layer in reversed(layers):
-        energy, (key, own) = layer.energy(), jax.random.split(key)
-        start, n_sweeps = jnp.tile(energy.visible.offset, (len(like), 1)), n_steps
+        energy, (key, chain, last) = layer.energy(), jax.random.split(key, 3)
         if states is not None:
-            units = energy.hidden.units
-            held = units.shifted(_HOLDING * units.spread(2 * states - 1))
-            energy = replace(energy, hidden=Centred(held, energy.hidden.offset))
-            n_sweeps = _DOWN_SWEEPS
-        states = sweep(own, energy, start, n_sweeps)
+            above = field if layer.log_variance is None else _HOLDING * (2 * states - 1)
+            units = energy.hidden.units.shifted(energy.hidden.units.spread(above))
+            energy = replace(energy, hidden=replace(energy.hidden, units=units))
+        states = sweep(chain, energy, jnp.tile(energy.visible.offset, (len(like), 1)), n_steps)
+        field = chains_from(last, energy, states).field
     return states
 
 
