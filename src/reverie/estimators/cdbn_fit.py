@@ -101,13 +101,16 @@ def planned(settings: Any, layout: Layout) -> list[Plan]:
             )
         usual = (64 if plans else 40) if images else int(np.clip(4 * layout.shape[2], 32, 300))
         n_maps, across = unless_auto(n_maps, usual), (size, pool) if images else (1, 1)
-        plans.append(Plan(n_maps, (size, across[0]), (pool, across[1])))
+        sizes, pools = (size, across[0]), (pool, across[1])
+        if not layout.ragged:  # a block is no larger than its map
+            pools = min(pool, shape[0] - size + 1), min(across[1], shape[1] - across[0] + 1)
+        plans.append(Plan(n_maps, sizes, pools))
         if (n_weights := n_maps * size * across[0] * n_channels) > MAX_WEIGHTS or pool > MAX_POOL:
             raise ValueError(
                 f"Layer {len(plans) - 1} has {n_weights:,} weights and pools {pool}; "
                 f"the limits are {MAX_WEIGHTS:,} and {MAX_POOL}."
             )
-        shape, n_channels = [max(n, 1) for n in map(blocks_in, shape, *plans[-1][1:])], n_maps
+        shape, n_channels = [max(n, 1) for n in map(blocks_in, shape, sizes, pools)], n_maps
     return plans
 
 
@@ -125,38 +128,37 @@ def trained(
 ) -> tuple[list[ConvolutionalRBM], dict]:
     """The layers, and the history of the last one's training."""
     layers: list[ConvolutionalRBM] = []
-    plans, history = planned(settings, layout), {}
+    plans = planned(settings, layout)
     for depth, plan in enumerate(plans):
         windows = Windows(sheets, _window(layers, plan, layout))
         shape = laid(layers, windows.shape)[-1].grid if layers else windows.shape
-        whole = layout.n_axes == 2 and list(windows.shape) == layout.shape[:2]
-        n_detectors = math.prod(map(blocks_in, shape, plan.size, plan.pool)) * math.prod(plan.pool)
-        size = unless_auto(settings.batch_size, int(np.clip(_DETECTORS // n_detectors, 4, 16)))
+        n_places = math.prod(map(blocks_in, shape, plan.size, plan.pool)) * math.prod(plan.pool)
+        size = unless_auto(settings.batch_size, int(np.clip(_DETECTORS // n_places, 4, 16)))
         batches = _batches(windows, pixels, layers, size, (seed, 50, depth))
-        some = batches.rows(batches.sample(2000)).reshape(
-            -1, math.prod(shape), _depth(batches, shape)
+        some = batches.rows(batches.sample(1000))
+        whole = layout.n_axes == 2 and list(windows.shape) == layout.shape[:2]
+        kind = "pooled" if layers else "binary" if isinstance(pixels, Ink) else "real"
+        model, rate = _fresh(
+            settings,
+            plan,
+            some.reshape(len(some), *shape, -1),
+            kind,
+            aligned=whole and len(sheets) >= _FEWEST_ALIGNED,
+            rng=np.random.default_rng((seed, 51, depth)),
         )
-        real = isinstance(pixels, Whitening) and not layers
-        aligned = whole and len(sheets) >= _FEWEST_ALIGNED
-        rng = np.random.default_rng((seed, 51, depth))
-        model, rate = _fresh(settings, plan, shape, some, real, bool(layers), aligned, rng)
-        if (n_epochs := settings.n_iter) == "auto":
-            most = min(_WORK / model.weights.size / n_detectors, 100 * len(windows)) / size
-            n_rows = int(np.clip(most, 500, 4000)) * min(size, len(windows))
-        else:
-            n_rows = n_epochs * len(windows)
-        method = unless_auto(settings.method, "both" if real else "pcd")
+        most = min(_WORK / model.weights.size / n_places, 100 * len(windows)) / size
+        n_rows = int(np.clip(most, 500, 4000)) * min(size, len(windows))
+        n_rows = n_rows if settings.n_iter == "auto" else settings.n_iter * len(windows)
+        method = unless_auto(settings.method, "both" if kind == "real" else "pcd")
         run = started(model, batches, n_rows, unless_auto(settings.learning_rate, rate), method)
-        share = 1 / (len(plans) - depth)
-        run.deadline = time.monotonic() + (clock.seconds(share) or math.inf)
+        run.deadline = time.monotonic() + (clock.seconds(1 / (len(plans) - depth)) or math.inf)
         run.least_seconds = (settings.max_time or 0) / len(plans) / 3
-        with History(f"Layer {depth}", bool(settings.verbose)) as record:
+        with History(f"Layer {depth}", bool(settings.verbose)) as history:
             for measures in run:
-                record.record(run.n_epochs, measures)
-                record.show(run.progress, f"epoch {run.n_epochs:.1f}")
+                history.record(run.n_epochs, measures)
+                history.show(run.progress, f"epoch {run.n_epochs:.1f}")
         layers.append(jax.device_get(run.state.model))
-        history = record.arrays()
-    return layers, history
+    return layers, history.arrays()
 
 
 def started(
@@ -198,41 +200,29 @@ def _batches(windows: Windows, pixels: Pixels, below: Layers, size: int, seed: S
     return Batches(take, len(windows), seen(np.arange(1)).size, size, seed)
 
 
-def _depth(batches: Batches, shape: Pair) -> int:
-    return batches.n_columns // math.prod(shape)
-
-
 def _fresh(
-    settings: Any,
-    plan: Plan,
-    shape: Pair,
-    some: np.ndarray,
-    real: bool,
-    upper: bool,
-    aligned: bool,
-    rng: np.random.Generator,
+    settings: Any, plan: Plan, some: np.ndarray, kind: str, aligned: bool, rng: np.random.Generator
 ) -> tuple[ConvolutionalRBM, float]:
-    """An untrained layer for ``some`` (windows, places, channels), and a rate that suits it."""
-    n_channels, pooled_axes = some.shape[2], 0 if aligned else (0, 1)
-    mean = some.mean(pooled_axes, dtype=float).ravel()
-    bias, log_variance = mean, np.zeros(n_channels)
+    """An untrained layer for ``some`` windows, and a rate that suits it."""
+    (_, height, width, n_channels), real = some.shape, kind == "real"
+    mean = some.mean(0 if aligned else (0, 1, 2), dtype=float)
+    bias, log_variance = mean, np.zeros(n_channels) if real else None
     if not real:
-        mean = smoothed(mean, some.size / len(mean), 2)
-        bias, log_variance = np.log(mean / (1 - mean)), None
-    # The spread of the field under weights of unit size.
+        mean = smoothed(mean, some.size / mean.size, 2)
+        bias = np.log(mean / (1 - mean))
+    # Of the field, under weights of unit size.
     spread = math.sqrt(math.prod(plan.size) * n_channels * (1 if real else max(some.var(), 1e-3)))
     weights = rng.normal(0, 0.1 / spread, (*plan.size, n_channels, plan.n_maps))
-    weights += _exemplars(some - mean.reshape(-1, n_channels), shape, plan, rng)
-    usual = 0.1 if shape[1] == 1 else 0.04
-    activity = np.full(plan.n_maps, unless_auto(settings.sparsity, usual))
-    decay = unless_auto(settings.weight_decay, 1e-3 if real or upper else 1e-4)
-    parts: Any = weights, bias, log_variance, np.log(activity), mean, activity, decay
-    return single(ConvolutionalRBM(*parts, shape, plan.pool)), (0.05 if real else 0.1) / spread
+    weights += _exemplars(some - mean, plan, rng)
+    activity = np.full(plan.n_maps, unless_auto(settings.sparsity, 0.1 if width == 1 else 0.04))
+    decay = unless_auto(settings.weight_decay, 1e-4 if kind == "binary" else 1e-3)
+    own: Any = bias.ravel(), log_variance, np.log(activity), mean.ravel(), activity, decay
+    model = ConvolutionalRBM(weights, *own, shape=(height, width), pool=plan.pool)
+    return single(model), (0.05 if real else 0.1) / spread
 
 
-def _exemplars(some: np.ndarray, shape: Pair, plan: Plan, rng: np.random.Generator) -> np.ndarray:
-    """Filters that each match a patch of the data. From small random ones, many would never fire."""
-    images = some.reshape(len(some), *shape, -1)
+def _exemplars(images: np.ndarray, plan: Plan, rng: np.random.Generator) -> np.ndarray:
+    """Filters that each match a patch of the data. Of small random ones, many would never fire."""
     patches = sliding_window_view(images, plan.size, (1, 2))
     patches = patches[*(rng.integers(n, size=2 * plan.n_maps) for n in patches.shape[:3])]
     powers = np.square(patches).sum((1, 2, 3))

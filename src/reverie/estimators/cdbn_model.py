@@ -14,6 +14,7 @@ from reverie.estimators.blocks import map_blocks
 from reverie.estimators.cdbn_maps import CELLS, Pixels, filled
 from reverie.estimators.rbm_parameters import single
 from reverie.forms.sheets import Layout, Sheets
+from reverie.keys import Seed
 from reverie.likelihood.bounds import LogPartition
 from reverie.likelihood.estimate import log_partition
 from reverie.models.convolutional import ConvolutionalRBM, Pair
@@ -26,6 +27,8 @@ MAX_ANNEALED = 1 << 16
 
 
 class ImageModel(Estimator):
+    """A fitted stack of convolutional RBMs, as a distribution over images or sequences."""
+
     _layout: Layout
     _pixels: Pixels
     _layers: list[ConvolutionalRBM]
@@ -48,14 +51,8 @@ class ImageModel(Estimator):
             check_count(count, name, 1)
         if length and self._layout.n_axes == 2:
             raise ValueError("Only sequences take a length.")
-        height, width = length or self._shape[0], self._shape[1]
-        layers = self._laid((max(height, self._least_height), width))
-        seed, cells = self._seed(random_state), 2 * sum(each.width for each in layers)
-        options: Any = {"width": max(cells, CELLS // 20), "seed": seed, "short_cut": False}
-        rows = Rows(np.zeros((n_samples, 1)))
-        states = map_blocks(generate, layers, rows, np.array(n_steps, np.int32), **options)
-        images = states.reshape(n_samples, *layers[0].shape, -1)[:, :height]
-        return self._layout.new(self._pixels.decode(images, np.random.default_rng(seed)))
+        shape = length or self._shape[0], self._shape[1]
+        return self._layout.new(self._drawn(n_samples, shape, n_steps, self._seed(random_state)))
 
     def impute(self, X: Any, *, n_steps: int = 20) -> Any:
         """A copy of ``X`` with each NaN filled, by so many passes of mean field in all layers."""
@@ -73,23 +70,7 @@ class ImageModel(Estimator):
         sheets = replace(sheets, lines=lines)
         if missing is not False:
             sheets.images[self._mask(sheets, missing)] = np.nan
-        # Further missing frames bring sequences to a few lengths, since each one is compiled.
-        heights = sheets.heights
-        if self._layout.n_axes == 1 and (sheets.ragged or heights[0] < self._least_height):
-            heights = 1 << np.ceil(np.log2(heights.clip(self._least_height))).astype(int)
-        items = sheets.split()
-        gapped = np.array([np.isnan(each).any() for each in items])
-        for height in np.unique(heights[gapped]).tolist():
-            layers = self._laid((height, lines.shape[1]))
-            which = np.flatnonzero(gapped & (heights == height))
-            for part in np.array_split(which, -(-len(which) // max(CELLS // layers[0].width, 16))):
-                images = np.full((len(part), height, *lines.shape[1:]), np.nan)
-                for image, at in zip(images, part, strict=True):
-                    image[: len(items[at])] = items[at]
-                guesses = filled(layers, self._pixels, images, n_steps)
-                for guess, at in zip(guesses, part, strict=True):
-                    np.copyto(items[at], guess[: len(items[at])], where=np.isnan(items[at]))
-        return self._layout.like(X, sheets)
+        return self._layout.like(X, self._filled(sheets, n_steps))
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """The log-likelihood of each item under a model of one layer, in the data's own units."""
@@ -127,6 +108,35 @@ class ImageModel(Estimator):
             seed = self._own_seed, 52
             self._log_z = log_partition(seed, path, atlas, method, n_chains, n_temperatures, CELLS)
         return self._log_z
+
+    def _drawn(self, n_samples: int, shape: Pair, n_steps: int, seed: Seed) -> np.ndarray:
+        layers = self._laid((max(shape[0], self._least_height), shape[1]))
+        width = max(sum(each.width for each in layers), CELLS // 20)  # few are drawn in vain
+        options: Any = {"width": width, "seed": seed, "short_cut": False}
+        rows = Rows(np.zeros((n_samples, 1)))
+        states = map_blocks(generate, layers, rows, np.array(n_steps, np.int32), **options)
+        images = states.reshape(n_samples, *layers[0].shape, -1)[:, : shape[0]]
+        return self._pixels.decode(images, np.random.default_rng(seed))
+
+    def _filled(self, sheets: Sheets, n_steps: int) -> Sheets:
+        """The same sheets, with their gaps filled in place."""
+        # Further missing frames bring sequences to a few lengths, since each one is compiled.
+        heights = sheets.heights
+        if self._layout.n_axes == 1 and (sheets.ragged or heights[0] < self._least_height):
+            heights = 1 << np.ceil(np.log2(heights.clip(self._least_height))).astype(int)
+        items = sheets.split()
+        gapped = np.array([np.isnan(each).any() for each in items])
+        for height in np.unique(heights[gapped]).tolist():
+            layers = self._laid((height, sheets.lines.shape[1]))
+            which = np.flatnonzero(gapped & (heights == height))
+            for part in np.array_split(which, -(-len(which) // max(CELLS // layers[0].width, 16))):
+                images = np.full((len(part), height, *sheets.lines.shape[1:]), np.nan)
+                for image, at in zip(images, part, strict=True):
+                    image[: len(items[at])] = items[at]
+                guesses = filled(layers, self._pixels, images, n_steps)
+                for guess, at in zip(guesses, part, strict=True):
+                    np.copyto(items[at], guess[: len(items[at])], where=np.isnan(items[at]))
+        return sheets
 
     @property
     def _shape(self) -> Pair:

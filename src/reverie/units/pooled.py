@@ -62,14 +62,16 @@ class Pooled(AbstractPlainUnits):
         return jnp.concatenate(on, -2).astype(field.dtype).reshape(field.shape)
 
     def embed(self, values: PerSite) -> State:
-        xp = values.__array_namespace__()
-        which = xp.cumsum(self._by_detector(self.possible), -2) * self._by_detector(self.possible)
-        chosen = self.spread(values) == which.ravel().astype(values.dtype)
+        chosen = self.spread(values) == self._numbers.astype(values.dtype)
         return (chosen & self.possible).astype(values.dtype)
 
     def values(self, x: State) -> PerSite:
-        which = self._by_detector(self.possible).cumsum(-2).ravel()
-        return self.site_sum(x * which.astype(x.dtype))
+        return self.site_sum(x * self._numbers.astype(x.dtype))
+
+    @property
+    def _numbers(self) -> Array:
+        """Of each detector among the possible ones of its block, from 1."""
+        return self._by_detector(self.possible).cumsum(-2).ravel()
 
     def scaled(self, beta: float) -> Self:
         return replace(self, bias=np.where(self.possible, beta * self.bias, IMPOSSIBLE))
