@@ -58,6 +58,7 @@ class Whitening:
 
     mean: np.ndarray
     scale: np.ndarray
+    limits: np.ndarray  # (2, channels): the least and greatest value seen
     basis: np.ndarray  # (channels, components), the strongest first
     frequencies: np.ndarray  # of a cosine transform; a single one if only channels are whitened
     gains: np.ndarray  # (frequencies, components kept)
@@ -72,7 +73,8 @@ class Whitening:
         variances, directions = np.linalg.eigh(standard.T @ standard / len(pixels))
         variances, directions = variances[::-1].clip(_LEAST_VARIANCE), directions[:, ::-1]
         n_kept = np.clip((variances > _LEAST_KEPT).sum(), 1, MOST_KEPT)
-        found = cls(mean, scale, directions / variances**0.5, np.zeros(1), np.ones((1, n_kept)))
+        limits, basis = np.stack([pixels.min(0), pixels.max(0)]), directions / variances**0.5
+        found = cls(mean, scale, limits, basis, np.zeros(1), np.ones((1, n_kept)))
         if not (spatial and varied.any()):
             return found
         power = np.square(_waves(found.encode(images))).mean(0).reshape(-1, n_kept)
@@ -133,7 +135,7 @@ class Whitening:
         pull = applied((self.decode(means) - images) / self.scale, 1)
         moves = np.zeros(gaps.shape)
         moves[gaps] = cg(within(1), pull, M=within(-1), maxiter=_SOLVER_STEPS, rtol=1e-9)[0]
-        return images + moves * self.scale
+        return np.where(gaps, (images + moves * self.scale).clip(*self.limits), images)
 
     def log_rest(self, images: np.ndarray) -> np.ndarray:
         """What an image's log-density adds to its units': the Jacobian, and the weak part."""

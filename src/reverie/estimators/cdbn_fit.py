@@ -28,6 +28,7 @@ from reverie.units.base import smoothed
 MAX_WEIGHTS = 1 << 24
 MAX_POOL = 8
 _MATCH = 8.0  # the field that a filter gets, at the start, from the patch that it copies
+_FEWEST_MATCHED = 256  # values in such a patch; smaller ones get a weaker field
 _SURVEYED_SIDE = 64
 _FEWEST_ALIGNED = 100  # images, from which to learn a bias for each pixel
 _DETECTORS = 2500  # of each map, in a batch
@@ -227,4 +228,6 @@ def _exemplars(images: np.ndarray, plan: Plan, rng: np.random.Generator) -> np.n
     patches = patches[*(rng.integers(n, size=2 * plan.n_maps) for n in patches.shape[:3])]
     powers = np.square(patches).sum((1, 2, 3))
     strong = np.argsort(-powers)[: plan.n_maps]
-    return _MATCH * patches[strong].transpose(2, 3, 1, 0) / np.maximum(powers[strong], 1)
+    # Small patches would need weights so large that the detectors kept each other on.
+    least = _FEWEST_MATCHED * max(images.var(), 1e-3)
+    return _MATCH * patches[strong].transpose(2, 3, 1, 0) / np.maximum(powers[strong], least)
