@@ -19,7 +19,6 @@ from reverie.keys import Seed
 from reverie.models.convolutional import ConvolutionalRBM, Pair, Sparse, blocks_in
 from reverie.models.convolutional_stack import Layers, laid, reach
 from reverie.training.batches import Batches, Indices
-from reverie.training.contrastive import Contrastive, Particles
 from reverie.training.history import History
 from reverie.training.learners import OPTIMIZERS, GradientLearner
 from reverie.training.loop import Run
@@ -29,9 +28,10 @@ MAX_WEIGHTS = 1 << 24
 MAX_POOL = 8
 _MATCH = 8.0  # the field that a filter gets, at the start, from the patch that it copies
 _FEWEST_MATCHED = 256  # values in such a patch; smaller ones get a weaker field
+_GROUP_CELLS = 1 << 18
 _SURVEYED_SIDE = 64
 _FEWEST_ALIGNED = 100  # images, from which to learn a bias for each pixel
-_DETECTORS = 2500  # of each map, in a batch
+_DETECTORS = 1500  # of each map, in a batch
 _WORK = 4e10  # the most detectors in a layer's run of automatic length, times the weights of each
 _RESTARTED = {"cd": 1.0, "pcd": 0.0, "both": 0.5}
 
@@ -134,7 +134,8 @@ def trained(
         windows = Windows(sheets, _window(layers, plan, layout))
         shape = laid(layers, windows.shape)[-1].grid if layers else windows.shape
         n_places = math.prod(map(blocks_in, shape, plan.size, plan.pool)) * math.prod(plan.pool)
-        size = unless_auto(settings.batch_size, int(np.clip(_DETECTORS // n_places, 4, 16)))
+        usual = next((n for n in (4, 8) if n * n_places >= _DETECTORS), 16)
+        size = unless_auto(settings.batch_size, usual)
         batches = _batches(windows, pixels, layers, size, (seed, 50, depth))
         some = batches.rows(batches.sample(1000))
         whole = layout.n_axes == 2 and list(windows.shape) == layout.shape[:2]
@@ -166,10 +167,12 @@ def started(
     model: ConvolutionalRBM, batches: Batches, n_rows: int, rate: float, method: str
 ) -> Run:
     """A layer's run of training, at its start."""
-    objective = Sparse(Contrastive(True), int(_RESTARTED[method] * batches.batch_size))
-    learner = GradientLearner(objective, OPTIMIZERS["rmsprop"])
-    off = np.zeros((batches.batch_size, model.n_detectors), np.float32)
-    state = learner.init(model, Particles(off, off))
+    size = batches.batch_size
+    divisors = [n for n in range(2, size + 1) if size % n == 0] or [1]
+    group = max(n for n in divisors if n * model.width <= _GROUP_CELLS or n == divisors[0])
+    shape = size // group, group - int(_RESTARTED[method] * group), model.n_detectors
+    learner = GradientLearner(Sparse(), OPTIMIZERS["rmsprop"])
+    state = learner.init(model, np.zeros(shape, np.float32))
     return Run(learner, state, batches, batches.seed, n_rows, rate)
 
 

@@ -13,12 +13,10 @@ from jaxtyping import ArrayLike, Float
 from reverie.arrays import Array
 from reverie.keys import Key
 from reverie.sampling.energy import AbstractCoupling, BlockEnergy, Dense
-from reverie.sampling.gibbs import sweep
 from reverie.sampling.paths import Path
 from reverie.training.conditional import stepped, visible_units
-from reverie.training.contrastive import AbstractEnergyModel, Contrastive, Particles
-from reverie.training.objectives import AbstractObjective, Batch, Metrics
-from reverie.units import AbstractPlainUnits, Centred, Clamped, Field, Pooled, State
+from reverie.training.objectives import AbstractModel, AbstractObjective, Batch, Metrics
+from reverie.units import AbstractPlainUnits, Centred, Field, Pooled, State
 from reverie.units.base import row_sums
 from reverie.units.categorical import IMPOSSIBLE
 
@@ -99,7 +97,7 @@ class Convolution(AbstractCoupling):
         return runs.reshape(-1, n_lines * length * n_channels)
 
 
-class ConvolutionalRBM(AbstractEnergyModel):
+class ConvolutionalRBM(AbstractModel):
     """Its filters serve all places. If it is `uniform`, so do its visible biases and offsets.
 
     Both layers are centred. An edge pixel, which few detectors see, then needs no bias of its own.
@@ -149,7 +147,7 @@ class ConvolutionalRBM(AbstractEnergyModel):
         """About how many numbers a pass holds for one image."""
         return self.n_detectors + math.prod(self.grid) * self.weights[..., 0].size
 
-    def energy(self, like: State | None = None) -> BlockEnergy[Centred]:
+    def energy(self) -> BlockEnergy[Centred]:
         coupling = self.coupling
         within, n_places = coupling.within(), self.n_detectors // self.n_maps
         bias, log_variance, offset = jax.tree.map(
@@ -184,18 +182,6 @@ class ConvolutionalRBM(AbstractEnergyModel):
         field = jnp.where(within, energy.hidden_field(values), IMPOSSIBLE)
         return energy.hidden.site_sum(energy.hidden.mean(field))
 
-    def embed(self, values: Array) -> State:
-        return values
-
-    def completed(self, key: Key, values: Array, n_sweeps: ArrayLike) -> State:
-        energy = self.energy()
-        units, offset = Clamped.on(energy.visible.units, values), energy.visible.offset
-        target = replace(energy, visible=Centred(units, offset))
-        return sweep(key, target, units.hold(offset), n_sweeps)
-
-    def recentred(self, visible: State, hidden: State) -> Self:
-        return self  # with other offsets, the edges would need biases of their own
-
     def penalty(self) -> ArrayLike:
         return self.decay * self.n_detectors / self.n_maps * jnp.square(self.weights).sum() / 2
 
@@ -206,27 +192,47 @@ class ConvolutionalRBM(AbstractEnergyModel):
 class Sparse(AbstractObjective):
     """Contrastive learning, in which each filter's bias also seeks its target activity.
 
-    The first ``n_restarted`` chains start at the batch, as in CD, and so shape the filters near the
-    data. The others persist, and wear down the false modes that CD leaves.
+    Some chains start at the batch, as in CD, and so shape the filters near the data. The others
+    persist, and wear down the false modes that CD leaves. The carry is their hidden states, as
+    (groups, chains, detectors): a batch is taken in groups whose patches stay in the cache.
     """
 
-    objective: Contrastive
-    n_restarted: int = eqx.field(static=True)
-
     def gradient(
-        self, key: Key, model: ConvolutionalRBM, carry: Particles, batch: Batch
-    ) -> tuple[ConvolutionalRBM, Particles]:
-        energy, (start, key) = model.energy(), jax.random.split(key)
-        if n := self.n_restarted:
-            fresh = energy.hidden.sample(start, energy.hidden_field(batch.values[:n]))
-            carry = carry._replace(hidden=carry.hidden.at[:n].set(fresh))
-        gradient, carry = self.objective.gradient(key, model, carry, batch)
-        excess = energy.hidden.statistic(energy.hidden.mean(carry.landmarks))
-        total = row_sums(excess.T).reshape(-1, model.n_maps).sum(0)
-        slope = gradient.hidden_bias + _PULL * total / len(excess)
-        return replace(gradient, hidden_bias=slope), carry
+        self, key: Key, model: ConvolutionalRBM, carry: State, batch: Batch
+    ) -> tuple[ConvolutionalRBM, State]:
+        def add(total: ConvolutionalRBM, group: tuple) -> tuple[ConvolutionalRBM, State]:
+            slope, chains = jax.grad(_contrast, has_aux=True)(model, *group)
+            return jax.tree.map(lambda a, b: a + b / len(carry), total, slope), chains
+
+        groups = Batch(*(each.reshape(len(carry), -1, *each.shape[1:]) for each in batch))
+        zero = jax.tree.map(jnp.zeros_like, model)
+        return jax.lax.scan(add, zero, (jax.random.split(key, len(carry)), carry, groups))
 
     def review(
-        self, model: ConvolutionalRBM, carry: Particles, batch: Batch
+        self, model: ConvolutionalRBM, carry: State, batch: Batch
     ) -> tuple[ConvolutionalRBM, Metrics]:
-        return self.objective.review(model, carry, batch)
+        energy, data = model.energy(), batch.values[: len(batch.values) // len(carry)]
+        field = energy.visible_field(energy.hidden.mean(energy.hidden_field(data)))
+        fidelity = energy.visible.site_log_probability(data, field)
+        return model, {"reconstruction": row_sums(fidelity).mean()}
+
+
+def _contrast(
+    model: ConvolutionalRBM, key: Key, chains: State, batch: Batch
+) -> tuple[Array, State]:
+    """A loss with the right gradient, and the chains' next states. It takes five products."""
+    (start, down, up), (data, weights) = jax.random.split(key, 3), batch
+    energy, n_restarted = model.energy(), len(data) - len(chains)
+    fixed, data_field = jax.lax.stop_gradient(energy), energy.hidden_field(data)
+    if n_restarted:
+        fresh = fixed.hidden.sample(start, jax.lax.stop_gradient(data_field[:n_restarted]))
+        chains = jnp.concatenate([fresh, chains])
+    samples = fixed.visible.sample(down, fixed.visible_field(chains))
+    field = energy.hidden_field(samples)
+    losses = energy.free_energy(data, data_field) - energy.free_energy(samples, field)
+    excess = fixed.hidden.statistic(fixed.hidden.mean(jax.lax.stop_gradient(data_field)))
+    pull = Dense(excess).down(weights / len(data)).reshape(-1, model.n_maps).sum(0)
+    loss = ((losses + model.penalty()) * weights).mean() + _PULL * (pull * model.hidden_bias).sum()
+    if n_restarted == len(data):
+        return loss, chains[:0]
+    return loss, fixed.hidden.sample(up, jax.lax.stop_gradient(field[n_restarted:]))
