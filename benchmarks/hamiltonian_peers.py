@@ -72,15 +72,15 @@ def energies(module, rows):
 
 def plain(module, rows, batch_size, n_leapfrogs):
     def slope(x):
-        return torch.autograd.grad(module(x.requires_grad_()).sum(), x)[0]
+        x = x.detach().requires_grad_()
+        return torch.autograd.grad(module(x).sum(), x)[0]
 
     def trajectory(start):
-        first = momentum = torch.randn_like(start)
-        x = start + STEP_SIZE / 2 * momentum
-        for _ in range(n_leapfrogs):
-            momentum = torch.add(momentum, slope(x), alpha=-STEP_SIZE)
-            x = torch.add(x.detach(), momentum, alpha=STEP_SIZE)
-        x = x - STEP_SIZE / 2 * momentum
+        x, first = start, torch.randn_like(start)
+        momentum = first - STEP_SIZE / 2 * slope(x)
+        for left in reversed(range(n_leapfrogs)):
+            x = torch.add(x, momentum, alpha=STEP_SIZE)
+            momentum = torch.add(momentum, slope(x), alpha=-STEP_SIZE / (1 if left else 2))
         gain = module(start) - module(x) + (first.square() - momentum.square()).sum(1) / 2
         return torch.where((torch.rand_like(gain).log() < gain)[:, None], x, start)
 

@@ -10,7 +10,7 @@ import optax
 
 from reproductions.data import cifar
 
-PENALTIES = np.float32([0.001, 0.003, 0.01, 0.03, 0.1])
+PENALTIES = np.float32([0.0003, 0.003, 0.01, 0.03, 0.1])
 BATCH, EPOCHS = 250, 12
 
 
@@ -68,3 +68,21 @@ def row(record, name, fit, top=None):
     found = classified(features, y, new, truth)
     minutes = (seconds + time.perf_counter() - started) / 60
     return found | {"features": features.shape[1], "minutes": minutes}
+
+
+def tiled(n_covariance, n_mean, **settings):
+    """The published layout: 225 units on 49 patches of 8 x 8."""
+    model = MeanCovarianceRBM(n_covariance, n_mean, n_iter=3, leapfrog_steps=5, **settings)
+    layout = {"patch_size": 8, "stride": 4, "pooling": None, "normalize": False}
+    return PatchFeatures(model, **layout, n_patches=600_000, random_state=0).fit
+
+
+if __name__ == "__main__":
+    record, mcrbm = Record(__doc__), tiled(144, 81, n_factors=900)
+    record.measure("mcRBM", row, record, "mcRBM", mcrbm)
+    for name, fit in {
+        "Gaussian RBM": tiled(0, 225),
+        "covariance RBM, 225 factors": tiled(225, 0, pool_size=9),
+        "covariance RBM, 900 factors": tiled(225, 0, n_factors=900),
+    }.items():
+        record.measure(name, row, record, name, fit)

@@ -68,11 +68,13 @@ def plane(shape, estimator):
     return {"error": model.log_partition().value - exact, "score": model.score(X[3000:])}
 
 
-def hybrid(folder, seed, part="t10k", **settings):
+def hybrid(folder, seed, part="t10k", unlabelled=0, **settings):
     """Both kinds see the same 1,000 images, and no others."""
     X, y = grey_mnist(folder, "train"), mnist_labels(folder, "train")
-    chosen = np.random.default_rng(seed).choice(50_000, 1000, replace=False)
-    model = DeepEnergyClassifier(random_state=seed, **settings).fit(X[chosen], y[chosen])
+    chosen = np.random.default_rng(seed).choice(50_000, 1000 + unlabelled, replace=False)
+    given = np.where(np.arange(len(chosen)) < 1000, y[chosen], -1)
+    model = DeepEnergyClassifier(semi_supervised=True, random_state=seed, **settings)
+    model.fit(X[chosen], given)
     new, truth = grey_mnist(folder, part)[-10_000:], mnist_labels(folder, part)[-10_000:]
     return {"error": 100 * (1 - model.score(new, truth))}
 

@@ -25,7 +25,7 @@ def images():
 
 
 def fitted(images, name="deep-energy", **settings):
-    settings = {"patch_size": 4, "stride": 2, "random_state": 0} | settings
+    settings = {"patch_size": 4, "stride": 2, "n_patches": 500, "random_state": 0} | settings
     return PatchFeatures(UNTRAINED[name], **settings).fit(images)
 
 
@@ -58,7 +58,7 @@ def test_strips_add_up_to_the_whole(images, monkeypatch, pooling):
 
 def test_pooling_takes_any_size_in_bounded_memory(images, rng):
     ragged = [images[1, :, :, 0], rng.integers(0, 256, (1500, 1000), np.uint8)]
-    model = fitted(ragged, n_patches=500)
+    model = fitted(ragged)
     model.transform(ragged)
     tracemalloc.start()
     features = model.transform(ragged)

@@ -38,8 +38,9 @@ class Whitened(Encoding):
     symmetric: bool = False  # all axes are kept and turned back, so that a pixel stays a pixel
 
     @classmethod
-    def of(cls, rows: Rows, weights: Weights, wanted: int | float | str) -> "Whitened":
-        """``wanted`` is a number of axes, a share of the variance, "auto" or "all"."""
+    def of(cls, rows: Rows, weights: Weights, wanted: Any, n_useful: int) -> "Whitened":
+        """``wanted`` is a number of axes, a share of the variance, "all", or "auto" for as many
+        as ``n_useful`` rows can teach."""
         if rows.n_columns > MAX_COLUMNS:
             raise ValueError(
                 f"The rows have {rows.n_columns:,} values, and the limit is {MAX_COLUMNS:,}. "
@@ -57,7 +58,7 @@ class Whitened(Encoding):
         noise = np.maximum(_FINEST, is_whole(raw).all(0) * 12**-0.5 / scale)
         x = (raw - reals.centre) / scale
         variances, axes = _principal(x, noise)
-        n_kept = _n_kept(variances, np.square(axes) @ noise**2, len(rows), wanted)
+        n_kept = _n_kept(variances, np.square(axes) @ noise**2, n_useful, wanted)
         if len(x) < _PLENTY * rows.n_columns:
             # The faint axes of few rows are fainter than new rows will find them.
             unseen, seen = np.split(x, [max(len(x) // 5, 1)])
@@ -138,5 +139,5 @@ def _n_kept(variances: np.ndarray, noise: np.ndarray, n_rows: int, wanted: Any) 
         return int(wanted)
     most = max(int((variances > 1.5 * noise).sum()), 1)  # the others hold only rounding
     if wanted == "auto":
-        most, wanted = min(most, max(n_rows // 10, 32), 256), 1.0 if most <= 64 else 0.99
+        most, wanted = min(most, max(n_rows // 25, 40), 256), 1.0 if most <= 64 else 0.99
     return min(int(np.searchsorted(variances.cumsum() / variances.sum(), wanted)) + 1, most)

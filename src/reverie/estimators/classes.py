@@ -49,17 +49,6 @@ class Classes(ClassifierMixin):
     def _split(self, logits: np.ndarray) -> list[np.ndarray]:
         return np.split(logits, np.cumsum(self._sizes)[:-1], axis=1)
 
-    def _losses(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise | None) -> np.ndarray:
-        """Brier's score of the labels. The log loss would stop a run while errors still fall."""
-        total = np.zeros(len(outputs))
-        for at, (own, label) in enumerate(
-            zip(*by_target(outputs, targets, self._sizes), strict=True)
-        ):
-            chances = softmax(own, axis=1)
-            chances = chances if noise is None else chances @ confusion(noise.counts[at])
-            total += label.sum(1) * np.square(chances - label).sum(1)
-        return total / len(self._sizes)
-
     def _adopt_targets(self, targets: Labels) -> None:
         self._targets, self._sizes = targets, tuple(map(len, targets.classes))
         self.classes_, self._confusions = self._one_or_all(targets.arrays), None
@@ -67,3 +56,15 @@ class Classes(ClassifierMixin):
 
     def _one_or_all(self, each: Any) -> Any:
         return each[0] if len(each) == 1 else each
+
+
+def brier(
+    outputs: np.ndarray, targets: np.ndarray, sizes: tuple[int, ...], noise: Noise | None = None
+) -> np.ndarray:
+    """Brier's score of the labels. The log loss would stop a run while errors still fall."""
+    total = np.zeros(len(outputs))
+    for at, (own, label) in enumerate(zip(*by_target(outputs, targets, sizes), strict=True)):
+        chances = softmax(own, axis=1)
+        chances = chances if noise is None else chances @ confusion(noise.counts[at])
+        total += label.sum(1) * np.square(chances - label).sum(1)
+    return total / len(sizes)

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from reverie.encoding.rows import Rows
 from reverie.estimators.backprop import Plan
-from reverie.estimators.classes import Classes
+from reverie.estimators.classes import Classes, brier
 from reverie.estimators.confusions import calibrating, explaining, truths
 from reverie.estimators.predictor import Predictor
 from reverie.estimators.stacking import Clock, Data
@@ -83,6 +83,9 @@ class Classifier(Classes, Predictor):
             seen = codes[known].astype(int), weights[known]
             self._confusions.append(matrix := explaining(softmax(own[known], axis=1), *seen))
             self._sharpness[at] = calibrating(own[known], matrix, *seen)
+
+    def _losses(self, outputs: np.ndarray, targets: np.ndarray, noise: Any) -> np.ndarray:
+        return brier(outputs, targets, self._sizes, noise)
 
     def _export(self) -> tuple[Description, Arrays]:
         state, arrays = super()._export()

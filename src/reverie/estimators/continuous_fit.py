@@ -48,29 +48,30 @@ _N_JUDGES = 32
 class Course:
     """The data of a fit, and the chains and history that pass from one stage to the next."""
 
-    def __init__(
-        self, settings: Any, X: Any, sample_weight: ArrayLike | None, groups: Any, axes: Any
-    ) -> None:
+    def __init__(self, settings: Any, X: Any, sample_weight: ArrayLike | None, groups: Any) -> None:
         self.settings, self.clock = settings, Clock(settings.max_time)
         self.seed, self.form = draw_seed(settings.random_state), form_of(X, "gaussian")
         self.rng, self.rows = np.random.default_rng((self.seed, 50)), self.form.rows(X)
         if self.form.kind not in ("array", "table"):
             raise ValueError("This model takes real numbers, and not sequences or texts.")
         self.groups = None if groups is None else checked_groups(groups, len(self.rows))
-        weights = checked_weights(sample_weight, len(self.rows))
-        self.encoding = Whitened.of(self.rows, weights, axes)
-        size = unless_auto(settings.batch_size, 128)
-        self.batches = self.encoding.batches(self.rows, size, (self.seed, 51), weights)
-        projection = self.projection = self.encoding.projection
-        some = self.batches.rows(self.batches.sample(_N_SKETCHED))
-        self.survey = (
-            some + projection.rounding * self.rng.uniform(-0.5, 0.5, some.shape)
-        ) @ projection.matrix
-        self.lesson = _Likelihood(
-            self.batches, by_batch(partial(_free_energy, projection), self.batches)
-        )
+        self._weights, self._n_stages = checked_weights(sample_weight, len(self.rows)), 0
         self.history: dict[str, np.ndarray] = {}
-        self._n_stages = 0
+
+    def begin(self, axes: Any, validation: Any, n_useful: int) -> None:
+        """Whiten the rows, and choose some to judge by."""
+        self.encoding = Whitened.of(self.rows, self._weights, axes, n_useful)
+        size, self.projection = unless_auto(self.settings.batch_size, 128), self.encoding.projection
+        self.batches = self.encoding.batches(self.rows, size, (self.seed, 51), self._weights)
+        some = self.batches.rows(self.batches.sample(_N_SKETCHED))
+        some = some + self.projection.rounding * self.rng.uniform(-0.5, 0.5, some.shape)
+        self.survey = some @ self.projection.matrix
+        energies = by_batch(partial(_free_energy, self.projection), self.batches)
+        self._lesson = _Likelihood(self.batches, energies)
+        if validation is not None:
+            self._lesson.validate(self.others(validation))
+        elif self.settings.n_iter == "auto":
+            self._lesson.hold_out(np.zeros((len(self.rows), 1)), self.groups, np.empty(0, np.int64))
 
     @property
     def bowl(self) -> Bowl:
@@ -96,12 +97,6 @@ class Course:
             self.encoding.check(rows := self.form.rows(X))
         return self.encoding.batches(rows, self.batches.batch_size, self.batches.seed)
 
-    def watch(self, validation: Any) -> None:
-        if validation is not None:
-            self.lesson.validate(self.others(validation))
-        elif self.settings.n_iter == "auto":
-            self.lesson.hold_out(np.zeros((len(self.rows), 1)), self.groups, np.empty(0, np.int64))
-
     def stage(
         self, model: Any, n_iter: Any, share: float, objective: Any = None, lesson: Any = None
     ) -> Any:
@@ -113,12 +108,14 @@ class Course:
             most = np.clip(_WORK / sum(map(np.size, jax.tree.leaves(model))), 1000, 10_000)
             n_steps = int(np.clip(30 * n_rows**0.5, 1000, most))
         n_seen = n_steps * min(self.batches.batch_size, n_rows) if automatic else n_iter * n_rows
-        seed = (self.seed, 53, self._n_stages)
+        seed, lesson = (self.seed, 53, self._n_stages), lesson or self._lesson
+        if not automatic and lesson.all_batches:  # a run of given length learns from every row
+            lesson = replace(lesson, batches=lesson.all_batches, watched=None)
         descent = Descent(self.settings, self.clock, seed, RATE, n_seen, automatic, share)
         learner = GradientLearner(
             objective or SmoothContrastive(self.projection), OPTIMIZERS["rmsprop"]
         )
-        state, history = descent.follow(learner, model, self.walkers, lesson or self.lesson)
+        state, history = descent.follow(learner, model, self.walkers, lesson)
         self.walkers, start = state.carry, self.history.get("seconds", np.zeros((1, 2)))[-1]
         for name, series in history.items():
             later = series + start * [1, name == "seconds"]

@@ -31,8 +31,8 @@ class DeepEnergyModel(Density):
         From Python it may be a network that maps one whitened row, in its own shape, to a number.
     n_axes : int, float or "auto"
         The principal axes to model, as a number or as a share of the variance; the others are
-        Gaussian. By default all of up to 64, and else those with 99% of the variance, up to 256
-        and to a tenth of the rows. A network of your own gets all.
+        Gaussian. By default all of up to 64, and else those with 99% of the variance; but past 40,
+        at most 256 and one for 25 rows. A network of your own gets all.
     pretrain_iter : int or "auto"
         Epochs for each of several layers, while those below it stay as they are.
     n_iter : int or "auto"
@@ -129,7 +129,7 @@ class DeepEnergyModel(Density):
         if not isinstance(self.energy, str):
             model = self._wrapped(course.bowl, course.rows.shape or (course.rows.n_columns,))
             return course.stage(replace(model, decay=course.decay), self.n_iter, 1)
-        sizes = layer_sizes(course, 64)
+        sizes = layer_sizes(course, 64, 2)
         stack = greedy(course, sizes, self.pretrain_iter if len(sizes) > 1 else 0)
         return course.stage(stack, self.n_iter, 1)
 

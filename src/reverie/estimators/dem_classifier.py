@@ -1,34 +1,26 @@
 """The classifier that is also a deep energy model."""
 
 from dataclasses import asdict, replace
-from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
-import equinox as eqx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from reverie.encoding.rows import Rows, blaming
+from reverie.encoding.rows import Rows
 from reverie.estimators.base import AUTO, PENALTY, RandomState, under
 from reverie.estimators.classes import Classes
 from reverie.estimators.continuous import Continuous
 from reverie.estimators.continuous_fit import Course
 from reverie.estimators.dem_layers import LAYER_CONSTRAINTS, greedy, layer_sizes, passed, rebuilt
-from reverie.estimators.descent import by_batch
+from reverie.estimators.hybrid_lesson import lesson_of
+from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
-from reverie.estimators.supervision import Lesson, beside
 from reverie.forms.base import listed
 from reverie.forms.targets import Labels
 from reverie.io.model_file import Arrays, Description
 from reverie.models.hybrid import Hybrid, HybridObjective
-from reverie.training.batches import Batches, Indices
-from reverie.training.hamiltonian import Projection, SmoothContrastive
-from reverie.training.learners import LearnerState
+from reverie.training.hamiltonian import SmoothContrastive
 from reverie.training.supervised import Supervised
-
-_GENERATIVE = 1.0
-_READOUT_DECAY = 1.0
-_NOISE = 0.0
 
 
 class DeepEnergyClassifier(Classes, Continuous):
@@ -37,7 +29,7 @@ class DeepEnergyClassifier(Classes, Continuous):
     Parameters
     ----------
     hidden_layer_sizes : int, sequence of int or "auto"
-        Units in each layer. By default two layers, with two units for each axis and at least 64.
+        Units in each layer. By default one layer, with two units for each axis and at least 256.
     energy : {"student_t", "sigmoid"}
         The kind of unit.
     generative_weight : float or "auto"
@@ -46,8 +38,8 @@ class DeepEnergyClassifier(Classes, Continuous):
     semi_supervised : bool
         Whether a label that is -1 or missing marks a row from which only the density learns.
     n_axes : int, float or "auto"
-        The principal axes to read, as a number or as a share of the variance. By default all of
-        up to 64, and else those with 99% of the variance, up to 256 and to a tenth of the rows.
+        The principal axes to read, as a number or as a share of the variance. The default is
+        that of `DeepEnergyModel`, with only labelled rows counted.
     pretrain_iter : int or "auto"
         Epochs for each layer in turn, by the density alone.
     n_iter : int or "auto"
@@ -127,19 +119,27 @@ class DeepEnergyClassifier(Classes, Continuous):
     ) -> Self:
         """Learn from rows of real numbers. The arguments are as for `DBNClassifier.fit`."""
         self._validate_params()
-        course = Course(self, X, sample_weight, groups, self.n_axes)
+        if validation is not None and not (
+            isinstance(validation, tuple | list) and len(validation) == 2
+        ):
+            raise ValueError("validation must be a pair, (X, y).")
+        course = Course(self, X, sample_weight, groups)
         targets = Labels.of(y, len(course.rows), self.semi_supervised, None)
-        lesson = self._lesson(course, targets, y, validation)
-        weight = unless_auto(self.generative_weight, _GENERATIVE / course.encoding.n_kept)
-        course.watch(validation and validation[0])
-        energy = greedy(course, layer_sizes(course, 64), self.pretrain_iter if weight else 0)
+        codes = targets.encode(y, len(course.rows), self.semi_supervised)
+        n_labelled = int((codes == codes).any(1).sum())
+        course.begin(self.n_axes, validation and validation[0], n_labelled)
+        lesson, width = lesson_of(course, targets, codes, validation), course.encoding.n_kept
+        weight = unless_auto(self.generative_weight, 4 / width)
+        energy = greedy(course, layer_sizes(course, 256, 1), self.pretrain_iter if weight else 0)
         offset = np.hstack([each.mean(0) for each in passed(energy, course.survey)])
         sizes = tuple(map(len, targets.classes))
         readout = np.zeros((sum(sizes), len(offset))), np.zeros(sum(sizes)), offset
-        model = Hybrid(energy, *readout, _READOUT_DECAY / len(course.rows))
-        supervised = Supervised(len(sizes), sizes, (0, 0))
-        settings = np.array(weight, np.float32), np.array(_NOISE, np.float32), weight > 0
-        objective = HybridObjective(supervised, SmoothContrastive(course.projection), *settings)
+        energy = replace(energy, decay=unless_auto(self.weight_decay, 1 / n_labelled))
+        model = Hybrid(energy, *readout, sizes, 3 / n_labelled)
+        # Few axes need sharp boundaries, and many labels can place them.
+        noise = 0.4 * min(width / 40, 1) * min(1000 / n_labelled, 1) ** 0.25
+        parts = Supervised(len(sizes), sizes, (0, 0)), SmoothContrastive(course.projection)
+        objective = HybridObjective(*parts, *single((weight, noise)), weight > 0)
         course.history = {}
         model = course.stage(model, self.n_iter, 1, objective, lesson)
         self._adopt_targets(targets)
@@ -148,37 +148,6 @@ class DeepEnergyClassifier(Classes, Continuous):
     @property
     def hidden_layer_sizes_(self) -> tuple[int, ...]:
         return tuple(len(each.bias) for each in self._model.energy.layers)
-
-    def _lesson(self, course: Course, targets: Labels, y: Any, validation: Any) -> Lesson:
-        """Each row beside a labelled one, which is itself if it has a label."""
-        judge = DeepEnergyClassifier()
-        judge._adopt_targets(targets)
-        outputs = by_batch(partial(_outputs, course.projection), course.batches)
-        width, codes = (
-            course.rows.n_columns,
-            targets.encode(y, len(course.rows), self.semi_supervised),
-        )
-
-        def losses(state: LearnerState, values: np.ndarray) -> np.ndarray:
-            logits = outputs(state, values[:, width : 2 * width])
-            return judge._losses(logits, values[:, 2 * width :], None)
-
-        labelled = ~np.isnan(codes).all(1)
-        own = Lesson(beside(course.batches, codes), losses)
-        if validation is None and self.n_iter == "auto":
-            own.hold_out(codes, course.groups, _firsts(codes))
-        lesson = Lesson(_paired(own.batches, labelled, width), losses, weights=own.weights)
-        if own.all_batches and own.watched is not None:
-            lesson.all_batches = _paired(own.all_batches, labelled, width)
-            lesson.watched = np.hstack([own.watched[:, :width], own.watched])
-        if validation is not None:
-            if not isinstance(validation, tuple | list) or len(validation) != 2:
-                raise ValueError("validation must be a pair, (X, y).")
-            others = course.others(validation[0])
-            with blaming("validation"):
-                given = targets.encode(validation[1], others.n_rows, self.semi_supervised)
-            lesson.validate(_paired(beside(others, given), ~np.isnan(given).all(1), width))
-        return lesson
 
     def _first_weights(self) -> np.ndarray:
         return self._model.energy.layers[0].weights
@@ -194,7 +163,7 @@ class DeepEnergyClassifier(Classes, Continuous):
     def _rebuilt(self, state: Description, arrays: Arrays) -> Hybrid:
         self._adopt_targets(Labels(**state["targets"]))
         energy = rebuilt(under(arrays, "energy/"), state["sigmoid"])
-        return Hybrid(energy, arrays["weights"], arrays["bias"], arrays["offset"], energy.decay)
+        return Hybrid(energy, arrays["weights"], arrays["bias"], arrays["offset"], self._sizes)
 
     @property
     def _target_names(self) -> list[Any]:
@@ -210,26 +179,3 @@ class DeepEnergyClassifier(Classes, Continuous):
             "Predicts": ", ".join(map(str, self._target_names)),
             "Classes": "; ".join(map(listed, self._targets.classes)),
         }
-
-
-def _firsts(codes: np.ndarray) -> Indices:
-    """A row of each class, which must not be held out."""
-    return np.concatenate([np.unique(each, return_index=True)[1] for each in codes.T])
-
-
-def _paired(batches: Batches, labelled: np.ndarray, width: int) -> Batches:
-    """The first ``width`` columns of each row, and then all those of its labelled partner."""
-    barred = np.union1d(batches.excluded, np.flatnonzero(~labelled))
-    drawn = replace(batches, excluded=barred).draw(0, batches.n_rows)
-    partners = np.where(labelled, np.arange(batches.n_rows), drawn)
-
-    def take(which: Indices, out: np.ndarray) -> None:
-        batches.take(which, out[:, :-width])
-        batches.take(partners[which], out[:, width:])
-
-    return replace(batches, take=take, n_columns=width + batches.n_columns)
-
-
-@eqx.filter_jit
-def _outputs(projection: Projection, model: Hybrid, values: Any) -> Any:
-    return model.outputs(projection(values))

@@ -21,9 +21,9 @@ LAYER_CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-def layer_sizes(course: Course, least: int) -> tuple[int, ...]:
+def layer_sizes(course: Course, least: int, n_layers: int) -> tuple[int, ...]:
     wanted, width = course.settings.hidden_layer_sizes, course.encoding.n_kept
-    usual = (max(2 * width, least),) * 2
+    usual = (max(2 * width, least),) * n_layers
     return checked_sizes(usual if isinstance(wanted, str) else wanted, width)
 
 

@@ -45,8 +45,8 @@ class Density(Continuous, Scored):
     ) -> Self:
         """Learn from rows of real numbers at any scale. The arguments are as for `RBM.fit`."""
         self._validate_params()
-        course = Course(self, X, sample_weight, groups, self._wanted_axes())
-        course.watch(validation)
+        course = Course(self, X, sample_weight, groups)
+        course.begin(self._wanted_axes(), validation, len(course.rows))
         model = self._learn(course)
         self._walkers, self._log_z = course.walkers, None
         return self._adopt_fit(course, model)

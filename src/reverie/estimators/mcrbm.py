@@ -34,7 +34,7 @@ class MeanCovarianceRBM(Density):
     Parameters
     ----------
     n_covariance : int or "auto"
-        Covariance units. By default two for each axis, and at least 16. With 0 it is a Gaussian RBM.
+        Covariance units. By default two for each axis, and at least 16. With 0, a Gaussian RBM.
     n_mean : int or "auto"
         Mean units. By default one for each axis, and at least 16. With 0 it is a covariance RBM.
     n_factors : int or "auto"
@@ -47,8 +47,8 @@ class MeanCovarianceRBM(Density):
         Whether the covariance units see each row scaled to one contrast.
     n_axes : int, float or "auto"
         The principal axes to model, as a number or as a share of the variance; the others are
-        Gaussian. By default all of up to 64, and else those with 99% of the variance, up to 256
-        and to a tenth of the rows.
+        Gaussian. By default all of up to 64, and else those with 99% of the variance; but past 40,
+        at most 256 and one for 25 rows.
     n_iter : int or "auto"
         Epochs. By default 1,000 to 10,000 updates, and fewer if held-out rows get less likely.
     learning_rate : float or "auto"
@@ -175,7 +175,7 @@ class MeanCovarianceRBM(Density):
             filters = rng.standard_normal((torus.n_factors, width))
             filters /= np.linalg.norm(filters, axis=1, keepdims=True)
             pooling = np.full((n_units, torus.pool_size), 1 / torus.pool_size)
-            length, bias = np.log([0.5 * (width / n_units) ** 0.5]), np.full(n_units, 2.0)
+            length, bias = np.log([2.0]), np.zeros(n_units)
             covariances = Covariances(filters, length, pooling, bias, bool(self.normalize))
         weights = rng.normal(0, 0.3 / width**0.5, (n_mean, width))
         return MeanCovariance(

@@ -35,11 +35,11 @@ from reverie.models.patches import FAINT
 
 MAX_OUTPUT = 1 << 32
 _MOST_CELLS = 1 << 29
-_NAMED = {
-    "rbm": "RBM",
-    "mcrbm": "MeanCovarianceRBM",
-    "deep-energy": "DeepEnergyModel",
-    "convolutional-dbn": "ConvolutionalDBN",
+_NAMED: dict[str, tuple[str, dict[str, Any]]] = {
+    "deep-energy": ("DeepEnergyModel", {"hidden_layer_sizes": 256, "n_iter": 2}),
+    "mcrbm": ("MeanCovarianceRBM", {"n_covariance": 128, "n_mean": 128, "n_iter": 2}),
+    "rbm": ("RBM", {"n_components": 256, "method": "cd", "n_iter": 4}),
+    "convolutional-dbn": ("ConvolutionalDBN", {}),
 }
 
 
@@ -50,7 +50,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
     ----------
     estimator : {"rbm", "mcrbm", "deep-energy", "convolutional-dbn"} or estimator
         The model of patches. From Python it may be any of reverie's that has ``transform``;
-        a copy is fitted. The default is an RBM with 256 sparse units.
+        a copy is fitted. The default is a product of 256 Student-t experts.
     patch_size : int
         The side of a patch, in pixels.
     stride : int or "auto"
@@ -92,7 +92,8 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
 
     def __init__(
         self,
-        estimator: Literal["rbm", "mcrbm", "deep-energy", "convolutional-dbn"] | Estimator = "rbm",
+        estimator: Literal["rbm", "mcrbm", "deep-energy", "convolutional-dbn"]
+        | Estimator = "deep-energy",
         *,
         patch_size: int = 6,
         stride: int | Literal["auto"] = "auto",
@@ -158,10 +159,9 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
     def _template(self, seed: int) -> Any:
         if not isinstance(self.estimator, str):
             model = clone(self.estimator)
-        elif self.estimator == "rbm":
-            model = reverie.RBM(256, method="cd", n_iter=4, sparsity_target=0.03)
         else:
-            model = getattr(reverie, _NAMED[self.estimator])()
+            name, settings = _NAMED[self.estimator]
+            model = getattr(reverie, name)(**settings)
         if not hasattr(model, "transform") or hasattr(model, "predict"):
             raise ValueError(f"A {type(model).__name__} gives no features of unlabelled patches.")
         return model.set_params(
@@ -237,14 +237,14 @@ def _check(stacks: list[np.ndarray], size: int, usual: tuple[int, ...], pooled: 
 
 
 def _drawn(stacks: list[np.ndarray], size: int, most: int, rng: np.random.Generator) -> np.ndarray:
-    """Flat patches from distinct places, all equally likely."""
+    """Flat patches from random places, which repeat only if there are too few."""
     if (cells := most * size**2 * stacks[0].shape[3]) > _MOST_CELLS:
         raise ValueError(
             f"The patches would hold {cells:,} values, and the limit is {_MOST_CELLS:,}."
         )
     grids = [(len(e), e.shape[1] - size + 1, e.shape[2] - size + 1) for e in stacks]
     ends = np.cumsum([math.prod(grid) for grid in grids])
-    chosen = np.sort(rng.choice(ends[-1], min(most, ends[-1]), replace=False))
+    chosen = np.sort(rng.choice(ends[-1], most, replace=most > ends[-1]))
     parts = zip(
         stacks, grids, np.split(chosen, np.searchsorted(chosen, ends[:-1])), ends, strict=True
     )

@@ -97,10 +97,4 @@ def _tile(window: Window, features: Callable, tile: Array, weights: Array | None
 
 
 def _pooled(maps: Array, weights: Array | None) -> Array:
-    if weights is None:
-        return maps
-    return (
-        jnp.stack([jnp.matmul(weights, each, precision=full_precision()) for each in maps])
-        if len(maps) <= 4
-        else jnp.matmul(weights, maps, precision=full_precision())
-    )
+    return maps if weights is None else jnp.matmul(weights, maps, precision=full_precision())

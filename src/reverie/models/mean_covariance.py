@@ -19,7 +19,7 @@ from reverie.training.hamiltonian import AbstractSmoothModel
 from reverie.units import Field, PerRow, State
 from reverie.units.base import row_sums, softplus
 
-_FAINT = 0.5  # the mean square below which a row's contrast is not raised
+_FAINT = 0.1  # the mean square below which a row's contrast is not raised
 
 
 class Torus(NamedTuple):
@@ -105,11 +105,11 @@ class Covariances(eqx.Module):
 
     def updated(self, update: Self) -> Self:
         filters = self.filters + self.filters.shape[1] ** -0.5 * update.filters
-        pooling = jnp.maximum(self.pooling + 0.1 / self.pooling.shape[1] * update.pooling, 1e-6)
+        pooling = jnp.maximum(self.pooling + 0.3 / self.pooling.shape[1] * update.pooling, 1e-6)
         return replace(
             self,
             filters=filters * jax.lax.rsqrt(jnp.square(filters).sum(1, keepdims=True)),
-            log_length=self.log_length + 0.1 * update.log_length,
+            log_length=self.log_length + 0.3 * update.log_length,
             pooling=pooling / pooling.sum(1, keepdims=True),
             bias=self.bias + update.bias,
         )

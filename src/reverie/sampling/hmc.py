@@ -50,15 +50,15 @@ class HMC(AbstractKernel):
 def leapfrog(
     target: AbstractSmooth, x: State, momentum: State, size: Array, n_steps: ArrayLike
 ) -> tuple[State, State]:
-    """The position and momentum after some steps. The half steps of position come first and last,
-    so that each step takes one slope and no energy."""
+    """The position and momentum after some steps. Only slopes are computed, and no energies."""
 
-    def step(_: Array, state: tuple[State, State]) -> tuple[State, State]:
-        momentum = state[1] - size * target.slope(state[0])
-        return state[0] + size * momentum, momentum
+    # The half steps are part of the loop, so that the slope is compiled once.
+    def step(index: Array, state: tuple[State, State]) -> tuple[State, State]:
+        kick = jnp.where((index == 0) | (index == n_steps), size / 2, size)
+        momentum = state[1] - kick * target.slope(state[0])
+        return state[0] + jnp.where(index == n_steps, 0, size) * momentum, momentum
 
-    x, momentum = jax.lax.fori_loop(0, n_steps, step, (x + size / 2 * momentum, momentum))
-    return x - size / 2 * momentum, momentum
+    return jax.lax.fori_loop(0, n_steps + 1, step, (x, momentum))
 
 
 class Warp(AbstractKernel):

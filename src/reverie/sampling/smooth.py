@@ -77,7 +77,7 @@ class Blend(AbstractSmooth):
         return self.beta * self.model.energy_of(chains) + (1 - self.beta) * base
 
     def step_size(self, tuned: Array) -> Array:
-        # Curvatures add. The base's is that of its narrowest component of any weight.
+        # Curvatures add. The base's is that of its narrowest component.
         own = jnp.sqrt(row_sums(self.base.deviations**-4)).max()
         return jax.lax.rsqrt(self.beta / tuned**2 + (1 - self.beta) * jnp.minimum(own, tuned**-2))
 
@@ -111,4 +111,4 @@ class SmoothPath(AbstractPath):
     def size(self) -> int:
         # A trajectory costs about as much as ten sweeps of an RBM with as many weights,
         # and its many small operations cost as much again as a million weights.
-        return 10 * sum(each.size for each in jax.tree.leaves(self)) + (1 << 20)
+        return 10 * sum(map(jnp.size, jax.tree.leaves(self))) + (1 << 20)
