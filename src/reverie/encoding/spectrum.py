@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 MOST_KEPT = 80
 _LEAST_KEPT = 1e-4  # variance, of a direction among standardised channels
 _LEAST_VARIANCE = 1e-6
-_FLOOR = 0.5  # added to the power at each frequency, whose mean is one, so that noise stays faint
+_FLOOR = 2.0  # times the typical power, is added at each frequency, so that noise stays faint
 _SOLVER_STEPS = 8
 
 
@@ -81,7 +81,8 @@ class Whitening:
         side = max(images.shape[1:3])
         rings, ring = np.unique(np.rint(side * _radii(images).ravel()), return_inverse=True)
         power = np.stack([power[ring == at].mean(0) for at in range(len(rings))])
-        gains = (power + _FLOOR) ** -0.5
+        typical = np.exp(np.log(power[ring].clip(1e-3)).mean(0))
+        gains = (power + _FLOOR * typical) ** -0.5
         gains /= np.sqrt((power * gains**2)[ring].mean(0))
         return replace(found, frequencies=rings / side, gains=gains)
 
@@ -106,7 +107,7 @@ class Whitening:
         return weights @ (kept / np.linalg.norm(kept, axis=0)).T
 
     def closest(
-        self, images: np.ndarray, gaps: np.ndarray, means: np.ndarray, log_variance: np.ndarray
+        self, images: np.ndarray, gaps: np.ndarray, means: np.ndarray, log_variance: Any
     ) -> np.ndarray:
         """Images with their gaps moved towards the likeliest values, under units of these means."""
         if not gaps.any():

@@ -29,6 +29,7 @@ MAX_POOL = 8
 _MATCH = 8.0  # the field that a filter gets, at the start, from the patch that it copies
 _FEWEST_MATCHED = 256  # values in such a patch; smaller ones get a weaker field
 _GROUP_CELLS = 1 << 18
+_LEAST_WINDOW = 48
 _SURVEYED_SIDE = 64
 _FEWEST_ALIGNED = 100  # images, from which to learn a bias for each pixel
 _DETECTORS = 1500  # of each map, in a batch
@@ -119,7 +120,9 @@ def _listed(settings: Any, name: str) -> list[Any]:
     value = getattr(settings, name)
     if isinstance(value, str | Integral):
         return [value if isinstance(value, str) else int(value)]
-    if not (0 < len(value) <= MAX_LAYERS and all(isinstance(e, Integral) and e > 0 for e in value)):
+    if not (
+        0 < len(value) <= MAX_LAYERS and all(isinstance(e, Integral) and int(e) > 0 for e in value)
+    ):
         raise ValueError(f"{name} must hold 1 to {MAX_LAYERS} positive integers, not {value!r}.")
     return list(map(int, value))
 
@@ -181,7 +184,7 @@ def _window(below: Layers, plan: Plan, layout: Layout) -> Pair:
     least, usual = (reach(below, (n * plan.size[0], n * plan.size[1])) for n in (1, 3))
     if layout.n_axes == 1:
         return max(min(2 * usual[0], layout.shape[0]), least[0] * layout.ragged), 1
-    usual = max(usual[0], 24), max(usual[1], 24)
+    usual = max(usual[0], _LEAST_WINDOW), max(usual[1], _LEAST_WINDOW)
     tall, wide = (n if n <= 1.5 * m else m for n, m in zip(layout.shape[:2], usual, strict=True))
     return tall, wide
 
@@ -218,17 +221,19 @@ def _fresh(
     spread = math.sqrt(math.prod(plan.size) * n_channels * (1 if real else max(some.var(), 1e-3)))
     weights = rng.normal(0, 0.1 / spread, (*plan.size, n_channels, plan.n_maps))
     weights += _exemplars(some - mean, plan, rng)
-    activity = np.full(plan.n_maps, unless_auto(settings.sparsity, 0.1 if width == 1 else 0.04))
+    usual = 0.1 if width == 1 else min(0.015 * n_channels, 0.1) if real else 0.02
+    activity = np.full(plan.n_maps, unless_auto(settings.sparsity, usual))
     decay = unless_auto(settings.weight_decay, 1e-4 if kind == "binary" else 1e-3)
-    own: Any = bias.ravel(), log_variance, np.log(activity), mean.ravel(), activity, decay
-    model = ConvolutionalRBM(weights, *own, shape=(height, width), pool=plan.pool)
+    own = bias.ravel(), log_variance, np.log(activity), mean.ravel(), activity, decay
+    parts: Any = weights, *own, (height, width), plan.pool
+    model = ConvolutionalRBM(*parts)
     return single(model), (0.05 if real else 0.1) / spread
 
 
 def _exemplars(images: np.ndarray, plan: Plan, rng: np.random.Generator) -> np.ndarray:
     """Filters that each match a patch of the data. Of small random ones, many would never fire."""
     patches = sliding_window_view(images, plan.size, (1, 2))
-    patches = patches[*(rng.integers(n, size=2 * plan.n_maps) for n in patches.shape[:3])]
+    patches = patches[*(rng.integers(n, size=5 * plan.n_maps) for n in patches.shape[:3])]
     powers = np.square(patches).sum((1, 2, 3))
     strong = np.argsort(-powers)[: plan.n_maps]
     # Small patches would need weights so large that the detectors kept each other on.

@@ -24,6 +24,7 @@ from reverie.sampling.energy import BlockEnergy
 
 MAX_DETECTORS = 1 << 26  # over an item that is drawn or completed
 MAX_ANNEALED = 1 << 16
+N_PASSES = 8  # more only make a completion surer of itself
 
 
 class ImageModel(Estimator):
@@ -54,11 +55,11 @@ class ImageModel(Estimator):
         shape = length or self._shape[0], self._shape[1]
         return self._layout.new(self._drawn(n_samples, shape, n_steps, self._seed(random_state)))
 
-    def impute(self, X: Any, *, n_steps: int = 20) -> Any:
+    def impute(self, X: Any, *, n_steps: int = N_PASSES) -> Any:
         """A copy of ``X`` with each NaN filled, by so many passes of mean field in all layers."""
         return self.complete(X, False, n_steps=n_steps)
 
-    def complete(self, X: Any, missing: ArrayLike, *, n_steps: int = 20) -> Any:
+    def complete(self, X: Any, missing: ArrayLike, *, n_steps: int = N_PASSES) -> Any:
         """As `impute`, but the pixels marked ``missing`` are filled too, whatever they hold.
 
         The mask is for one item or for each, and may lack the axis of channels.

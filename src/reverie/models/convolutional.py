@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self, cast
 
 import equinox as eqx
 import jax
@@ -186,7 +186,8 @@ class ConvolutionalRBM(AbstractModel):
         return self.decay * self.n_detectors / self.n_maps * jnp.square(self.weights).sum() / 2
 
     def updated(self, update: Self) -> Self:
-        return stepped(self, update, ("offset", "activity", "decay", "shape", "pool"))
+        fixed = "offset", "activity", "decay", "shape", "pool"
+        return stepped(cast(Any, self), cast(Any, update), fixed)
 
 
 class Sparse(AbstractObjective):

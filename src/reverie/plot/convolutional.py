@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from reverie.estimators.cdbn_model import N_PASSES
 from reverie.forms.sheets import Sheets
 from reverie.plot.images import grid
 
@@ -38,7 +39,7 @@ def completions(model: Any, X: Any, ax: Axes | None = None, *, most: int = 10) -
     whole = sheets.windows(which, 0 * which, 0 * which, shape).astype(float)
     holed = whole.copy()
     holed[:, *(slice(3 * size // 8, -(-5 * size // 8)) for size in shape)] = np.nan
-    filled = model._filled(Sheets.of(holed.copy()), 20).images
+    filled = model._filled(Sheets.of(holed.copy()), N_PASSES).images
     return show(model, np.concatenate([whole, holed, filled]), len(which), ax, like=whole)
 
 
@@ -48,6 +49,8 @@ def show(model: Any, images: np.ndarray, across: int, ax: Axes | None, like: np.
     low, high = np.fmin.reduce(like, axis), np.fmax.reduce(like, axis)
     images = ((images - low) / np.where(high > low, high - low, 1)).clip(0, 1)
     pictures = _pictures(model, images[:, :, 0] if model.n_axes_ == 1 else images)
+    if model.n_axes_ == 2 and model.visible_ == "gaussian" and pictures.ndim == 3:
+        pictures = 1 - pictures  # drawn as ink, a photograph would be its negative
     return grid(np.nan_to_num(pictures, nan=0.8) if pictures.ndim == 4 else pictures, across, ax)
 
 

@@ -13,7 +13,7 @@ from reverie.plot.panels import Contents, Panel
 def contents(model: Any, X: Any, y: Any) -> Contents:
     panels, note = [], " Time runs across, and channels up." * (model.n_axes_ == 1)
     for layer in range(len(model._layers)):
-        caption = "The whitened pattern that each of the strongest filters responds to." + note
+        caption = "The pattern that each of the strongest filters responds to." + note
         panels.append(
             Panel(f"Layer {layer}", caption, partial(preferred_stimuli, model, layer=layer))
         )

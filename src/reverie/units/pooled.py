@@ -95,7 +95,7 @@ def _detectors(x: Array) -> list[Array]:
 
 def _weights(logits: Array) -> tuple[Array, Array, Array]:
     """Each block's greatest logit, and relative to it each detector's weight and the total."""
-    top = 0
+    top: Array = 0
     for each in _detectors(logits):
         top = jnp.maximum(top, each)
     weights = jnp.exp(logits - top)
