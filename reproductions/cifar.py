@@ -9,6 +9,8 @@ import numpy as np
 import optax
 
 from reproductions.data import cifar
+from reproductions.record import Record
+from reverie import DeepEnergyModel, MeanCovarianceRBM, PatchFeatures
 
 PENALTIES = np.float32([0.0003, 0.003, 0.01, 0.03, 0.1])
 BATCH, EPOCHS = 250, 12
@@ -86,3 +88,6 @@ if __name__ == "__main__":
         "covariance RBM, 900 factors": tiled(225, 0, n_factors=900),
     }.items():
         record.measure(name, row, record, name, fit)
+    experts = DeepEnergyModel(1024, n_iter=2, leapfrog_steps=5)
+    best = PatchFeatures(experts, patch_size=5, pooling=4, normalize=False, random_state=0)
+    record.measure("Student-t experts, pooled", row, record, "experts", best.fit)

@@ -1,7 +1,7 @@
 """Training a smooth energy, in one stage or several."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
 from typing import Any

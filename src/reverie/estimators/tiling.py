@@ -92,7 +92,9 @@ _rows = eqx.filter_jit(Window.rows)
 
 @jax.jit
 def _tile(window: Window, features: Callable, tile: Array, weights: Array | None) -> Array:
-    found = features(window.rows(tile))
+    # Without the barriers XLA fuses the steps into one loop, which is four times as slow.
+    rows = jax.lax.optimization_barrier(window.rows(tile))
+    found = jax.lax.optimization_barrier(features(rows))
     return _pooled(found.reshape(len(tile), -1, found.shape[1]), weights)
 
 

@@ -12,6 +12,7 @@ from reverie.plot import (
     page_coders,
     page_conditional,
     page_continuous,
+    page_convolutional,
     page_predictors,
     page_samplers,
 )
@@ -40,8 +41,6 @@ def report(
     elif hasattr(model, "estimator_"):
         contents = page_continuous.of_patches(model)
     elif hasattr(model, "complete"):
-        from reverie.plot import page_convolutional
-
         contents = page_convolutional.contents(model, X, y)
     elif hasattr(model, "reconstruct") or hasattr(model, "hasher_"):
         contents = page_coders.contents(model, X, y)

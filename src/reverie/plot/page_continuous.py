@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from reverie.plot import continuous, curves, page_samplers
+from reverie.plot import continuous, curves, page_convolutional, page_samplers
 from reverie.plot.images import filters
 from reverie.plot.panels import Contents, Panel
 
@@ -29,8 +29,6 @@ def of_patches(model: Any) -> Contents:
     inner = model.estimator_
     facts = model._summary() | {f"Model: {name.lower()}": e for name, e in inner._summary().items()}
     if hasattr(inner, "complete"):
-        from reverie.plot import page_convolutional
-
         return Contents(facts, page_convolutional.contents(inner, None, None).panels)
     panels = _weights(inner)
     if curves.has_curve(inner):
