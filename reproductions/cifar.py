@@ -7,19 +7,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from sklearn.utils.extmath import randomized_svd
 
 from reproductions.data import cifar
 from reproductions.record import Record
 from reverie import DeepEnergyModel, MeanCovarianceRBM, PatchFeatures
 
-PENALTIES = np.float32([0.0003, 0.003, 0.01, 0.03, 0.1])
+PENALTIES = np.float32([0.001, 0.003, 0.01, 0.03, 0.1])
 BATCH, EPOCHS = 250, 12
 
 
-def logistic(X, y):
+def logistic(X, y, rate):
     """The weights and biases of a regression for each of the `PENALTIES`, by minibatches."""
     n_steps = EPOCHS * (len(X) // BATCH)
-    optimizer = optax.sgd(optax.linear_schedule(60 / X.shape[1], 0, n_steps), momentum=0.9)
+    optimizer = optax.sgd(optax.linear_schedule(rate, 0, n_steps), momentum=0.9)
     model = jnp.zeros((X.shape[1], len(PENALTIES) * 10)), jnp.zeros(len(PENALTIES) * 10)
 
     def loss(model, X, y):
@@ -50,11 +51,26 @@ def standardise(X, *others):
         each /= deviation + 0.1 * deviation.mean()
 
 
-def classified(features, y, new, truth):
+def flatten(X, *others):
+    """Shrink the strongest directions to the variance of the 200th, which becomes one.
+
+    Pooled features are so correlated that the regression would otherwise not converge.
+    """
+    _, strengths, axes = randomized_svd(X[:5000], 200, n_iter=1, random_state=0)
+    shrink = (1 - strengths[-1] / strengths)[:, None] * axes
+    for block in (part for each in (X, *others) for part in np.split(each, len(each) // 1000)):
+        block -= block @ axes.T @ shrink
+        block /= strengths[-1] / 5000**0.5
+
+
+def classified(features, y, new, truth, pooled):
     """The penalty is chosen on the last 10,000 training images, which then rejoin the others."""
     standardise(features, new)
-    held = accuracies(logistic(features[:40_000], y[:40_000]), features[40_000:], y[40_000:])
-    found = accuracies(logistic(features, y), new, truth)[held.argmax()]
+    if pooled:
+        flatten(features, new)
+    rate = 0.1 if pooled else 60 / features.shape[1]
+    held = accuracies(logistic(features[:40_000], y[:40_000], rate), features[40_000:], y[40_000:])
+    found = accuracies(logistic(features, y, rate), new, truth)[held.argmax()]
     return {"accuracy": found, "validation": held.max(), "penalty": PENALTIES[held.argmax()]}
 
 
@@ -67,16 +83,18 @@ def row(record, name, fit, top=None):
     if top is not None:
         top.fit(features)
         features, new = top.transform(features), top.transform(new)
-    found = classified(features, y, new, truth)
+    found = classified(features, y, new, truth, pooled=bool(model.pooling))
     minutes = (seconds + time.perf_counter() - started) / 60
     return found | {"features": features.shape[1], "minutes": minutes}
 
 
 def tiled(n_covariance, n_mean, **settings):
     """The published layout: 225 units on 49 patches of 8 x 8."""
-    model = MeanCovarianceRBM(n_covariance, n_mean, n_iter=3, leapfrog_steps=5, **settings)
+    model = MeanCovarianceRBM(
+        n_covariance, n_mean, n_iter=3, leapfrog_steps=5, weight_decay=0.002, **settings
+    )
     layout = {"patch_size": 8, "stride": 4, "pooling": None, "normalize": False}
-    return PatchFeatures(model, **layout, n_patches=600_000, random_state=0).fit
+    return PatchFeatures(model, **layout, n_patches=300_000, random_state=0).fit
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Deep energy models: likelihoods of natural patches, AIS in a plane, and the hybrid classifier."""
 
+import itertools
 import zipfile
 
 import numpy as np
@@ -68,15 +69,14 @@ def plane(shape, estimator):
     return {"error": model.log_partition().value - exact, "score": model.score(X[3000:])}
 
 
-def hybrid(folder, seed, part="t10k", unlabelled=0, **settings):
-    """Both kinds see the same 1,000 images, and no others."""
+def hybrid(folder, seed, **settings):
+    """On MNIST's test images, from 1,000 training images and no others."""
     X, y = grey_mnist(folder, "train"), mnist_labels(folder, "train")
-    chosen = np.random.default_rng(seed).choice(50_000, 1000 + unlabelled, replace=False)
-    given = np.where(np.arange(len(chosen)) < 1000, y[chosen], -1)
-    model = DeepEnergyClassifier(semi_supervised=True, random_state=seed, **settings)
-    model.fit(X[chosen], given)
-    new, truth = grey_mnist(folder, part)[-10_000:], mnist_labels(folder, part)[-10_000:]
-    return {"error": 100 * (1 - model.score(new, truth))}
+    chosen = np.random.default_rng(seed).choice(50_000, 1000, replace=False)
+    model = DeepEnergyClassifier(random_state=seed, **settings).fit(X[chosen], y[chosen])
+    return {
+        "error": 100 * (1 - model.score(grey_mnist(folder, "t10k"), mnist_labels(folder, "t10k")))
+    }
 
 
 if __name__ == "__main__":
@@ -93,8 +93,6 @@ if __name__ == "__main__":
         record.measure(f"plane, {shape}, student_t", plane, shape, DeepEnergyModel())
         record.measure(f"plane, {shape}, sigmoid", plane, shape, DeepEnergyModel(energy="sigmoid"))
         record.measure(f"plane, {shape}, mcRBM", plane, shape, MeanCovarianceRBM())
-    for seed in SEEDS:
-        record.measure(f"hybrid, seed {seed}", hybrid, record.folder, seed)
-        record.measure(
-            f"hybrid, seed {seed}, discriminative", hybrid, record.folder, seed, generative_weight=0
-        )
+    kinds = {"hybrid": {}, "discriminative": {"generative_weight": 0, "weight_decay": 0}}
+    for seed, name in itertools.product(SEEDS, kinds):
+        record.measure(f"classifier, {name}, {seed}", hybrid, record.folder, seed, **kinds[name])

@@ -12,6 +12,7 @@ from sklearn.base import clone
 import reverie
 from reverie import DeepEnergyClassifier, DeepEnergyModel, MeanCovarianceRBM
 from reverie.cli import main
+from reverie.estimators.sketch import sketch
 from tests.smooth_oracles import plane
 
 SCALE, CENTRE = np.array([1000, 0.01]), np.array([1e6, -3])
@@ -118,6 +119,13 @@ def test_a_saved_model_is_the_same(request, clusters, patches, name, tmp_path):
     assert loaded.get_params() == model.get_params()
     np.testing.assert_array_equal(loaded.transform(X), model.transform(X))
     np.testing.assert_array_equal(loaded.sample(3, n_steps=2), model.sample(3, n_steps=2))
+
+
+def test_the_sketch_gives_no_outlier_away(rng):
+    x = np.vstack([rng.normal(size=(300, 2)), [[40, 40]]])
+    mixture = sketch(x, 0)
+    assert abs(mixture.means).max() < 5
+    assert np.exp(mixture.log_weights).sum() == pytest.approx(1, abs=1e-5)
 
 
 def test_a_network_of_ones_own(clusters, tmp_path):

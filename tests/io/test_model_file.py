@@ -64,13 +64,9 @@ def test_files_of_the_other_models_open(path):
     np.testing.assert_allclose(found, results, atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(FORMATS.glob("conditional/*.rvr")), ids=lambda path: path.name
-)
-def test_files_of_conditional_models_open(path):
-    method, arguments, results = json.loads((FORMATS / "conditional/expected.json").read_text())[
-        path.name
-    ]
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("con*/*.rvr")), ids=lambda path: path.name)
+def test_files_of_conditional_and_continuous_models_open(path):
+    method, arguments, results = json.loads((path.parent / "expected.json").read_text())[path.name]
     found = getattr(reverie.load(path), method)(*map(np.array, arguments))
     np.testing.assert_allclose(found, results, atol=1e-2)
 

@@ -1,6 +1,5 @@
 """Training a smooth energy, in one stage or several."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
@@ -18,6 +17,7 @@ from reverie.estimators.base import AUTO, COUNT, draw_seed
 from reverie.estimators.descent import Descent, by_batch
 from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
+from reverie.estimators.sketch import sketch
 from reverie.estimators.stack import SHARED_CONSTRAINTS
 from reverie.estimators.stacking import Clock
 from reverie.estimators.supervision import Lesson
@@ -25,21 +25,18 @@ from reverie.forms.kinds import form_of
 from reverie.likelihood.ais import SmoothAnnealer
 from reverie.models.deep_energy import Bowl
 from reverie.sampling.hmc import HMC, Walkers
-from reverie.sampling.smooth import Mixture
 from reverie.training.hamiltonian import Projection, SmoothContrastive
 from reverie.training.learners import OPTIMIZERS, GradientLearner, LearnerState
 from reverie.training.watch import Score
 
+_SHARED = "n_iter", "learning_rate", "batch_size", "weight_decay", "max_time"
 CONSTRAINTS: dict[str, list[Any]] = {
-    **{
-        n: e for n, e in SHARED_CONSTRAINTS.items() if n.split("_")[0] not in ("hidden", "pretrain")
-    },
+    **{name: SHARED_CONSTRAINTS[name] for name in (*_SHARED, "random_state", "verbose")},
     "n_axes": [COUNT, Interval(Real, 0, 1, closed="right"), AUTO],
     "leapfrog_steps": [COUNT, AUTO],
 }
-del CONSTRAINTS["visible"]
 
-RATE = 0.03
+_RATE = 0.03
 _WORK = 1.5e9  # the most updates in a stage of automatic length, times the number of weights
 _N_SKETCHED = 5000
 _N_JUDGES = 32
@@ -85,7 +82,7 @@ class Course:
 
     @cached_property
     def walkers(self) -> Walkers:
-        mixture = _sketch(self.survey, self.seed)
+        mixture = sketch(self.survey, self.seed)
         n_leapfrogs = unless_auto(self.settings.leapfrog_steps, 10)
         hmc = HMC(np.array(0.1, np.float32), np.array(n_leapfrogs, np.int32))
         noise = self.rng.standard_normal((self.batches.batch_size, self.encoding.n_kept))
@@ -111,7 +108,7 @@ class Course:
         seed, lesson = (self.seed, 53, self._n_stages), lesson or self._lesson
         if not automatic and lesson.all_batches:  # a run of given length learns from every row
             lesson = replace(lesson, batches=lesson.all_batches, watched=None)
-        descent = Descent(self.settings, self.clock, seed, RATE, n_seen, automatic, share)
+        descent = Descent(self.settings, self.clock, seed, _RATE, n_seen, automatic, share)
         learner = GradientLearner(
             objective or SmoothContrastive(self.projection), OPTIMIZERS["rmsprop"]
         )
@@ -143,24 +140,3 @@ class _Likelihood(Lesson):
 @eqx.filter_jit
 def _free_energy(projection: Projection, model: Any, values: Any) -> Any:
     return model.free_energy(projection(values))
-
-
-def _sketch(x: np.ndarray, seed: int) -> Mixture:
-    """A few Gaussians on whitened rows, and a broad one that leads chains beyond them."""
-    from sklearn.mixture import GaussianMixture
-
-    n_components = int(np.clip(len(x) // 30, 1, 31))
-    settings = {"reg_covar": 2e-3, "max_iter": 20, "init_params": "k-means++", "random_state": seed}
-    with warnings.catch_warnings(action="ignore"):  # a rough fit does no harm
-        found = GaussianMixture(n_components, covariance_type="diag", **settings).fit(x)
-    # Unused places keep its shape, and so its compiled code, the same for all data.
-    spare = np.ones((32 - n_components, x.shape[1]))
-    weights = np.append(0.9 * found.weights_ + 1e-9, 0.1 * spare[:, 0] / len(spare))
-    # A component of few rows is drawn towards the spread of all.
-    counts = found.weights_[:, None] * len(x)
-    variances = (counts * found.covariances_ + 0.1) / (counts + 0.1)
-    means, deviations = (
-        np.vstack([found.means_, 0 * spare]),
-        np.vstack([variances**0.5, 1.5 * spare]),
-    )
-    return single(Mixture(np.log(weights), means, deviations))

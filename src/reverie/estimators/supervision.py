@@ -89,6 +89,8 @@ class Lesson:
                 min(2 * watch.best_step * run.rows_per_step, run.n_rows),
             )
             for _ in again:
+                pass
+            if not self.score(run.state).beats(self.score(again.state)):  # chains can collapse
                 run.state = again.state
         return None
 

@@ -4,6 +4,7 @@ from reverie.plot.checks import mixing, moments, neighbours, principal_component
 from reverie.plot.codes import code_map, distances, reconstructions
 from reverie.plot.contact_sheet import save_contact_sheet
 from reverie.plot.continuous import density, redraws, topography
+from reverie.plot.convolutional import completions, preferred_stimuli
 from reverie.plot.couplings import couplings, energy_traces, recall
 from reverie.plot.curves import learning_curve, likelihood
 from reverie.plot.images import MAX_IMAGES, filters, images, save_images
@@ -20,6 +21,7 @@ __all__ = [
     "analogies",
     "code_map",
     "columns",
+    "completions",
     "confusion",
     "contacts",
     "couplings",
@@ -40,6 +42,7 @@ __all__ = [
     "neighbours",
     "poses",
     "predictions",
+    "preferred_stimuli",
     "principal_components",
     "recall",
     "reconstructions",
