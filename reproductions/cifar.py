@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from reproductions.data import cifar
 from reproductions.record import Record
-from reverie import DeepEnergyModel, MeanCovarianceRBM, PatchFeatures
+from reverie import RBM, DeepEnergyModel, MeanCovarianceRBM, PatchFeatures
 
 PENALTIES = np.float32([0.001, 0.003, 0.01, 0.03, 0.1])
 BATCH, EPOCHS = 250, 12
@@ -74,38 +74,45 @@ def classified(features, y, new, truth, pooled):
     return {"accuracy": found, "validation": held.max(), "penalty": PENALTIES[held.argmax()]}
 
 
-def row(record, name, fit, top=None):
-    """``top`` is a model for the features of whole images."""
+def row(record, models, top=None):
+    """The features of all the ``models`` side by side, or those of a ``top`` model of them."""
     (X, y), (new, truth) = cifar(record.folder, "data"), cifar(record.folder, "test")
-    model, seconds = record.model(f"cifar {name}", functools.partial(fit, X))
-    started = time.perf_counter()
-    features, new = model.transform(X), model.transform(new)
+    fitted = [record.model(f"cifar {n}", functools.partial(e.fit, X)) for n, e in models.items()]
+    started = time.perf_counter() - sum(seconds for _, seconds in fitted)
+    features, new = (np.hstack([model.transform(each) for model, _ in fitted]) for each in (X, new))
     if top is not None:
-        top.fit(features)
-        features, new = top.transform(features), top.transform(new)
-    found = classified(features, y, new, truth, pooled=bool(model.pooling))
-    minutes = (seconds + time.perf_counter() - started) / 60
-    return found | {"features": features.shape[1], "minutes": minutes}
+        features, new = top.fit_transform(features), top.transform(new)
+    found = classified(features, y, new, truth, pooled=bool(fitted[0][0].pooling))
+    return found | {"features": features.shape[1], "minutes": (time.perf_counter() - started) / 60}
 
 
 def tiled(n_covariance, n_mean, **settings):
     """The published layout: 225 units on 49 patches of 8 x 8."""
-    model = MeanCovarianceRBM(
-        n_covariance, n_mean, n_iter=3, leapfrog_steps=5, weight_decay=0.002, **settings
-    )
+    settings |= {"n_iter": 3, "leapfrog_steps": 5, "weight_decay": 0.002}
     layout = {"patch_size": 8, "stride": 4, "pooling": None, "normalize": False}
-    return PatchFeatures(model, **layout, n_patches=300_000, random_state=0).fit
+    model = MeanCovarianceRBM(n_covariance, n_mean, **settings)
+    return PatchFeatures(model, **layout, n_patches=300_000, random_state=0)
+
+
+def pooled():
+    """Three models at stride 1, whose features differ enough to add to each other."""
+    experts = DeepEnergyModel(512, n_iter=2, leapfrog_steps=5)
+    sparse = RBM(512, method="cd", n_iter=3, sparsity_target=0.02)
+    layout = {"pooling": 4, "random_state": 0}
+    return {
+        "raw experts": PatchFeatures(experts, patch_size=5, normalize=False, **layout),
+        "levelled experts": PatchFeatures(experts, **layout),
+        "levelled RBM": PatchFeatures(sparse, **layout),
+    }
 
 
 if __name__ == "__main__":
     record, mcrbm = Record(__doc__), tiled(144, 81, n_factors=900)
-    record.measure("mcRBM", row, record, "mcRBM", mcrbm)
-    for name, fit in {
+    for name, model in {
+        "mcRBM": mcrbm,
         "Gaussian RBM": tiled(0, 225),
         "covariance RBM, 225 factors": tiled(225, 0, pool_size=9),
         "covariance RBM, 900 factors": tiled(225, 0, n_factors=900),
     }.items():
-        record.measure(name, row, record, name, fit)
-    experts = DeepEnergyModel(1024, n_iter=2, leapfrog_steps=5)
-    best = PatchFeatures(experts, patch_size=5, pooling=4, normalize=False, random_state=0)
-    record.measure("Student-t experts, pooled", row, record, "experts", best.fit)
+        record.measure(name, row, record, {name: model})
+    record.measure("pooled", row, record, pooled())
