@@ -134,7 +134,7 @@ def _n_kept(variances: np.ndarray, noise: np.ndarray, n_rows: int, wanted: Any) 
     if wanted == "all":
         return len(variances)
     if isinstance(wanted, Integral):
-        if wanted > len(variances):
+        if int(wanted) > len(variances):
             raise ValueError(f"n_axes is {wanted}, but the rows have {len(variances)} values.")
         return int(wanted)
     most = max(int((variances > 1.5 * noise).sum()), 1)  # the others hold only rounding

@@ -134,13 +134,14 @@ class DeepEnergyModel(Density):
         return course.stage(stack, self.n_iter, 1)
 
     def _wrapped(self, bowl: Bowl, shape: tuple[int, ...]) -> NetworkEnergy:
+        network: Any = self.energy
         try:
-            found = eqx.filter_eval_shape(self.energy, jax.ShapeDtypeStruct(shape, np.float32))
+            found = eqx.filter_eval_shape(network, jax.ShapeDtypeStruct(shape, np.float32))
         except (TypeError, ValueError) as error:
             raise ValueError(f"energy must take one row, of shape {shape}: {error}") from error
         if getattr(found, "size", None) != 1:
             raise ValueError(f"energy must give one number for a row, and not {found}.")
-        return NetworkEnergy.of(bowl, self.energy, shape)
+        return NetworkEnergy.of(bowl, network, shape)
 
     def _export(self) -> tuple[Description, Arrays]:
         state, arrays = super()._export()

@@ -139,7 +139,7 @@ class DeepEnergyClassifier(Classes, Continuous):
         # Few axes need sharp boundaries, and many labels can place them.
         noise = 0.4 * min(width / 40, 1) * min(1000 / n_labelled, 1) ** 0.25
         parts = Supervised(len(sizes), sizes, (0, 0)), SmoothContrastive(course.projection)
-        objective = HybridObjective(*parts, *single((weight, noise)), weight > 0)
+        objective = HybridObjective(*parts, single(weight), single(noise), weight > 0)
         course.history = {}
         model = course.stage(model, self.n_iter, 1, objective, lesson)
         self._adopt_targets(targets)

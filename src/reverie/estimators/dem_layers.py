@@ -47,7 +47,8 @@ def passed(model: DeepEnergy, x: np.ndarray) -> list[np.ndarray]:
 
 
 def rebuilt(arrays: Arrays, sigmoid: bool) -> DeepEnergy:
-    nothing, layers = np.zeros((), np.float32), []
+    nothing = np.zeros((), np.float32)
+    layers: list[Experts] = []
     while own := under(arrays, f"layers/{len(layers)}/"):
         layers.append(Experts(**own, plastic=nothing, sigmoid=sigmoid))
     return DeepEnergy(Bowl(**under(arrays, "bowl/")), tuple(layers), nothing)

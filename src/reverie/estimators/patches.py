@@ -10,7 +10,6 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 import reverie
-from reverie.encoding.rows import Rows, blaming
 from reverie.estimators.base import (
     AUTO,
     COUNT,
@@ -28,13 +27,12 @@ from reverie.estimators.rbm_parameters import single
 from reverie.estimators.rbm_recipe import unless_auto
 from reverie.estimators.tiling import Tiling, Window
 from reverie.forms.arrays import Plain
-from reverie.forms.sheets import Layout, Sheets
+from reverie.forms.stacks import check_sizes, random_patches, stacks_of
 from reverie.io.model_file import Arrays, Description
 from reverie.models.network import Layer
 from reverie.models.patches import FAINT
 
 MAX_OUTPUT = 1 << 32
-_MOST_CELLS = 1 << 29
 _NAMED: dict[str, tuple[str, dict[str, Any]]] = {
     "deep-energy": ("DeepEnergyModel", {"hidden_layer_sizes": 256, "n_iter": 2}),
     "mcrbm": ("MeanCovarianceRBM", {"n_covariance": 128, "n_mean": 128, "n_iter": 2}),
@@ -118,10 +116,10 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         """Learn from (n, height, width) or (n, height, width, channels), from flat rows of square
         images, or from a list of images of any sizes."""
         self._validate_params()
-        seed, stacks, size = draw_seed(self.random_state), _stacks(X), self.patch_size
+        seed, stacks, size = draw_seed(self.random_state), stacks_of(X), self.patch_size
         shape = stacks[0].shape[1:]
-        _check(stacks, size, shape, bool(self.pooling))
-        patches = _drawn(stacks, size, self.n_patches, np.random.default_rng(seed))
+        check_sizes(stacks, size, shape, bool(self.pooling))
+        patches = random_patches(stacks, size, self.n_patches, np.random.default_rng(seed))
         if not np.ptp(patches):
             raise ValueError("The images are blank: every pixel has the same value.")
         faint = FAINT * patches.var(1).mean() + 1e-6 * patches.var() if self.normalize else None
@@ -144,14 +142,16 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
     def feature_maps(self, X: Any) -> NDArray[np.float32]:
         """(n, down, across, features). With pooling, the images may be of any sizes."""
         check_is_fitted(self)
-        stacks, tiling = _stacks(X, self.image_shape_), self._tiling
-        _check(stacks, tiling.window.size, self.image_shape_, bool(tiling.n_pools))
+        stacks, tiling = stacks_of(X, self.image_shape_), self._tiling
+        check_sizes(stacks, tiling.window.size, self.image_shape_, bool(tiling.n_pools))
         if (size := sum(map(len, stacks)) * self._n_features_out) > MAX_OUTPUT:
             raise ValueError(
                 f"That would make {size:,} features, and the limit is {MAX_OUTPUT:,}. "
                 "Use pooling, a longer stride, or fewer images at a time."
             )
-        maps = tiling(stacks[0]) if len(stacks) == 1 else np.concatenate([*map(tiling, stacks)])
+        maps = (
+            tiling(stacks[0]) if len(stacks) == 1 else np.concatenate([tiling(e) for e in stacks])
+        )
         for block in np.array_split(maps, 1 + maps.size // (1 << 18)) if tiling.n_pools else ():
             np.copysign(np.sqrt(abs(block)), block, out=block)
         return maps
@@ -192,9 +192,10 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
 
     def _import(self, state: Description, arrays: Arrays) -> None:
         (model,), own = unnested(state["parts"], arrays), under(arrays, "whitening/")
+        size, stride, faint = state["window"]
         whitening = Layer(own["weights"], own["bias"], own["offset"]) if own else None
         self._adopt(
-            model, single(Window(*state["window"], whitening)), state["shape"], state["n_pools"]
+            model, single(Window(size, stride, faint, whitening)), state["shape"], state["n_pools"]
         )
         self.estimator = self.estimator if state["named"] else clone(model)
 
@@ -207,51 +208,3 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
             "Model": type(self.estimator_).__name__,
             "Features": f"{self._n_features_out:,}: {n_features:,} in {pools}",
         }
-
-
-def _stacks(X: Any, usual: tuple[int, ...] | None = None) -> list[np.ndarray]:
-    """Arrays of (images, height, width, channels)."""
-    if usual and getattr(X, "shape", ())[1:] == (math.prod(usual),):
-        X = np.reshape(Rows.of(X)[:], (-1, *usual))
-    if isinstance(X, list | tuple) and len({np.shape(each) for each in X}) > 1:
-        stacks = []
-        for at, each in enumerate(X):
-            with blaming(f"image index {at}"):
-                stacks += _stacks(np.asarray(each)[None])
-        return stacks
-    sheets = Layout.of(X, 2).sheets(X)
-    if sheets.lines.dtype.kind == "f":
-        sheets.refuse(np.isnan, "patches must be whole")
-    return [sheets.images]
-
-
-def _check(stacks: list[np.ndarray], size: int, usual: tuple[int, ...], pooled: bool) -> None:
-    for at, shape in enumerate(each.shape[1:] for each in stacks):
-        found = f"Image index {at} has height, width and channels {shape}"
-        if min(shape[:2]) < size:
-            raise ValueError(f"{found}, too few for a patch of {size}. Channels come last.")
-        if shape[2] != usual[2] or not (pooled or shape == usual):
-            raise ValueError(
-                f"{found}, where {usual} are expected. Only pooling allows other sizes."
-            )
-
-
-def _drawn(stacks: list[np.ndarray], size: int, most: int, rng: np.random.Generator) -> np.ndarray:
-    """Flat patches from random places, which repeat only if there are too few."""
-    if (cells := most * size**2 * stacks[0].shape[3]) > _MOST_CELLS:
-        raise ValueError(
-            f"The patches would hold {cells:,} values, and the limit is {_MOST_CELLS:,}."
-        )
-    grids = [(len(e), e.shape[1] - size + 1, e.shape[2] - size + 1) for e in stacks]
-    ends = np.cumsum([math.prod(grid) for grid in grids])
-    chosen = np.sort(rng.choice(ends[-1], most, replace=most > ends[-1]))
-    parts = zip(
-        stacks, grids, np.split(chosen, np.searchsorted(chosen, ends[:-1])), ends, strict=True
-    )
-    found = [
-        Sheets.of(images).windows(
-            *np.unravel_index(own - end + math.prod(grid), grid), (size, size)
-        )
-        for images, grid, own, end in parts
-    ]
-    return np.concatenate(found, dtype=np.float32).reshape(len(chosen), -1)

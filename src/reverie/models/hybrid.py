@@ -62,7 +62,7 @@ class HybridObjective(AbstractObjective):
     noise: Array  # the deviation of what is added to each whitened axis of a labelled row
     generative: bool = eqx.field(static=True)
 
-    def gradient(self, key: Key, model: Hybrid, carry: Walkers, batch: Batch) -> tuple[Hybrid, Any]:
+    def gradient(self, key: Key, model: Hybrid, carry: Walkers, batch: Batch) -> tuple[Any, Any]:
         (walk, blur), projection = jax.random.split(key), self.contrastive.projection
         n_columns = len(projection.matrix)
         rows, labelled, targets = jnp.split(batch.values, [n_columns, 2 * n_columns], axis=1)

@@ -40,7 +40,7 @@ def density(model: Any, X: Any, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     shades = ax.contourf(across, up, np.exp(scores).reshape(_SIDE, _SIDE), 12, cmap="Reds")
     ax.figure.colorbar(shades, ax=ax, label="density")
-    ax.scatter(*rows.T, s=4, c=DATA, lw=0)
+    ax.scatter(rows[:, 0], rows[:, 1], s=4, c=DATA, lw=0)
     first, second = model._form.names or ("first column", "second column")
     ax.set_xlabel(str(first), parse_math=False)
     ax.set_ylabel(str(second), parse_math=False)
