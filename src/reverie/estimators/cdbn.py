@@ -29,6 +29,7 @@ from reverie.estimators.rbm_recipe import unless_auto
 from reverie.estimators.stacking import Clock
 from reverie.forms.arrays import Plain
 from reverie.forms.sheets import Layout, Sheets
+from reverie.estimators.stack import checked_depth
 from reverie.io.model_file import Arrays, Description
 from reverie.models.convolutional import ConvolutionalRBM
 from reverie.models.convolutional_stack import laid, stimuli
@@ -213,9 +214,7 @@ class ConvolutionalDBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ImageM
 
     def _depth(self, layer: int) -> int:
         check_is_fitted(self)
-        if layer not in range(-(n_layers := len(self._layers)), n_layers):
-            raise ValueError(f"There is no layer {layer!r}: the model has {n_layers}, from 0.")
-        return int(layer) % n_layers
+        return checked_depth(layer, len(self._layers))
 
     def _adopt(self, layout: Layout, pixels: Pixels, layers: list, history: dict) -> None:
         self._layout, self._pixels, self._layers, self.history_ = layout, pixels, layers, history
