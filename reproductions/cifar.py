@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from matplotlib.figure import Figure
 from sklearn.utils.extmath import randomized_svd
 
 from reproductions.data import cifar
 from reproductions.record import Record
-from reverie import RBM, DeepEnergyModel, MeanCovarianceRBM, PatchFeatures
+from reverie import RBM, DeepEnergyModel, MeanCovarianceRBM, PatchFeatures, plot
 
 PENALTIES = np.float32([0.001, 0.003, 0.01, 0.03, 0.1])
 BATCH, EPOCHS = 250, 12
@@ -88,7 +89,7 @@ def row(record, models, top=None):
 
 def tiled(n_covariance, n_mean, **settings):
     """The published layout: 225 units on 49 patches of 8 x 8."""
-    settings |= {"n_iter": 3, "leapfrog_steps": 5, "weight_decay": 0.002}
+    settings = {"n_iter": 3, "leapfrog_steps": 5, "weight_decay": 0.002} | settings
     layout = {"patch_size": 8, "stride": 4, "pooling": None, "normalize": False}
     model = MeanCovarianceRBM(n_covariance, n_mean, **settings)
     return PatchFeatures(model, **layout, n_patches=300_000, random_state=0)
@@ -106,13 +107,26 @@ def pooled():
     }
 
 
+def picture(record, patches):
+    X = cifar(record.folder, "data")[0]
+    model = record.model("cifar mcRBM", functools.partial(patches.fit, X))[0].estimator_
+    figure = Figure((12, 6.2), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    plot.topography(model, left).set_title("Factors")
+    plot.redraws(model, X[:400, 10:18, 10:18], right, n_draws=6)
+    right.set_title("Patches, above six draws from one hidden state")
+    figure.savefig("docs/pictures/topography.png", dpi=95)
+    return {}
+
+
 if __name__ == "__main__":
     record, mcrbm = Record(__doc__), tiled(144, 81, n_factors=900)
     for name, model in {
         "mcRBM": mcrbm,
-        "Gaussian RBM": tiled(0, 225),
+        "Gaussian RBM": tiled(0, 225, weight_decay="auto"),
         "covariance RBM, 225 factors": tiled(225, 0, pool_size=9),
         "covariance RBM, 900 factors": tiled(225, 0, n_factors=900),
     }.items():
         record.measure(name, row, record, {name: model})
+    record.measure("picture", picture, record, mcrbm)
     record.measure("pooled", row, record, pooled())

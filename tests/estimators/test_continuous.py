@@ -111,6 +111,11 @@ def test_either_kind_of_unit_may_be_missing(patches, tmp_path, n_covariance, n_m
     assert reverie.load(tmp_path / "model.rvr").transform(patches[:5]).shape == (5, 3)
 
 
+def test_mean_units_alone_start_alive(patches):
+    model = MeanCovarianceRBM(0, 3, n_iter=0, random_state=0).fit(patches)
+    assert model.transform(patches).std(0).min() > 0.1
+
+
 @pytest.mark.parametrize("name", ["deep", "mcrbm"])
 def test_a_saved_model_is_the_same(request, clusters, patches, name, tmp_path):
     model, X = request.getfixturevalue(name), clusters[0] if name == "deep" else patches

@@ -3,9 +3,11 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 
 import reverie
 from reverie import RBM, DeepEnergyModel, DenoisingAutoencoder, PatchFeatures
+from reverie.cli import main
 from reverie.estimators import tiling
 from reverie.models.patches import tents
 
@@ -65,6 +67,20 @@ def test_pooling_takes_any_size_in_bounded_memory(images, rng):
     assert tracemalloc.get_traced_memory()[1] < 10e6  # its patches would take 24 MB
     tracemalloc.stop()
     assert features.shape == (2, 45) and np.isfinite(features).all()
+
+
+def test_the_commands_take_a_folder_of_any_sizes(images, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photos").mkdir()
+    for at, pixels in enumerate((images[1], images[2, :9, :, 0])):
+        Image.fromarray(pixels).save(f"photos/{at}.png")
+    for command in (
+        "fit photos --model patches --estimator rbm --n-patches 100 -o model.rvr",
+        "transform model.rvr photos -o features.npy",
+        "report model.rvr -o page.html",
+    ):
+        assert main(command.split()) == 0
+    assert np.load("features.npy").shape == (2, 9 * 256)
 
 
 def test_bad_images_are_named(images):

@@ -15,7 +15,7 @@ from cyclopts import Parameter
 import reverie
 from reverie.encoding.rows import blaming
 from reverie.io import kinds
-from reverie.io.folders import files_of, gather
+from reverie.io.folders import files_of, gather, read_pictures
 from reverie.io.images import THUMBNAIL
 from reverie.io.writers import SUFFIXES, check_output
 
@@ -79,6 +79,9 @@ def read_items(path: Path, key: str | None, estimator: Any) -> Any:
     """Data for a model. A hasher takes whatever it can of a folder."""
     if hasattr(estimator, "forecast"):
         return _read_sequences(path, key)
+    if hasattr(estimator, "patch_size") and path.is_dir() and key is None:
+        with kinds.naming("read", path):
+            return read_pictures(path)
     hasher = getattr(estimator, "hasher_", estimator)
     if not (path.is_dir() and hasattr(hasher, "n_bits") and key is None):
         data = read(path, key)

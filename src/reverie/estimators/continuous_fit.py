@@ -48,7 +48,13 @@ class Course:
     def __init__(self, settings: Any, X: Any, sample_weight: ArrayLike | None, groups: Any) -> None:
         self.settings, self.clock = settings, Clock(settings.max_time)
         self.seed, self.form = draw_seed(settings.random_state), form_of(X, "gaussian")
-        self.rng, self.rows = np.random.default_rng((self.seed, 50)), self.form.rows(X)
+        self.rng = np.random.default_rng((self.seed, 50))
+        try:
+            self.rows = self.form.rows(X)
+        except ValueError as error:
+            cell = str(error).removesuffix(", so mend the cell or set the column's type.")
+            advice = "This model takes only numbers; an RBM takes mixed tables."
+            raise ValueError(f"{cell.rstrip('.')}. {advice}") from error
         if self.form.kind not in ("array", "table"):
             raise ValueError("This model takes real numbers, and not sequences or texts.")
         self.groups = None if groups is None else checked_groups(groups, len(self.rows))

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 import jax
 import jax.numpy as jnp
 import numpy as np
+from sklearn.preprocessing import normalize
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
@@ -178,6 +179,8 @@ class MeanCovarianceRBM(Density):
             length, bias = np.log([2.0]), np.zeros(n_units)
             covariances = Covariances(filters, length, pooling, bias, bool(self.normalize))
         weights = rng.normal(0, 0.3 / width**0.5, (n_mean, width))
+        if not n_units:  # whitened rows give weak units no gradient, so they start at some rows
+            weights += 1.5 * normalize(rng.choice(course.survey, n_mean))
         return MeanCovariance(
             course.bowl, covariances, weights, np.full(n_mean, -2.0), course.decay
         )

@@ -55,6 +55,16 @@ def gather(folder: Path, shape: tuple[int, ...] = THUMBNAIL) -> Thumbnails | Doc
     return Thumbnails.of(items) if pictorial else Documents(items.values(), items)
 
 
+def read_pictures(folder: Path) -> list[np.ndarray]:
+    """The images, each in its own size; all in colour, if any is."""
+    names, _, pictorial = _sorted_out(folder)
+    if not pictorial:
+        raise ValueError("it is not a folder of images")
+    images = [read_image(folder / name, name) for name in names]
+    n_channels = max(each.shape[2] for each in images)
+    return [np.broadcast_to(each, (*each.shape[:2], n_channels)) for each in images]
+
+
 def files_of(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
     """The files of some kinds, unless they are strays among many others."""
     names = _names(folder)
