@@ -130,3 +130,7 @@ if __name__ == "__main__":
         record.measure(name, row, record, {name: model})
     record.measure("picture", picture, record, mcrbm)
     record.measure("pooled", row, record, pooled())
+    top = RBM(8192, method="cd", n_iter=1, batch_size=200, weight_decay=0, random_state=0)
+    record.measure(
+        "deep", row, record, {"mcRBM": mcrbm}, top.set_params(visible="bernoulli", verbose=1)
+    )
