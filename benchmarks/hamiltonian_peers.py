@@ -47,7 +47,7 @@ class SparsePools(Energy):
         self.register_buffer("members", torch.tensor(own.torus.members).long())
 
     def bend(self, x):
-        level = x * (x.square().mean(1, keepdim=True) + 0.5).rsqrt()
+        level = x * (x.square().mean(1, keepdim=True) + 0.1).rsqrt()
         means = softplus(torch.addmm(self.means[1], x, self.means[0].T)).sum(1)
         return -softplus(self.parts[2] - self.pooled(level)).sum(1) - means
 
