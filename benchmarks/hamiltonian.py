@@ -12,7 +12,7 @@ from reverie.training.learners import OPTIMIZERS, GradientLearner
 from reverie.training.loop import Run
 
 DEVICE = "cuda" if jax.default_backend() == "gpu" else "cpu"
-BATCH, N_LEAPFROGS, N_STEPS = 128, 20, 10
+BATCH, N_LEAPFROGS, N_STEPS = 128, 20, 40
 
 
 def steps(estimator, width, *energies):

@@ -26,10 +26,10 @@ from reverie.estimators.cdbn_maps import CELLS, Pixels, averaged, encoded, poole
 from reverie.estimators.cdbn_model import ImageModel
 from reverie.estimators.descent import CONDITIONAL_CONSTRAINTS
 from reverie.estimators.rbm_recipe import unless_auto
+from reverie.estimators.stack import checked_depth
 from reverie.estimators.stacking import Clock
 from reverie.forms.arrays import Plain
 from reverie.forms.sheets import Layout, Sheets
-from reverie.estimators.stack import checked_depth
 from reverie.io.model_file import Arrays, Description
 from reverie.models.convolutional import ConvolutionalRBM
 from reverie.models.convolutional_stack import laid, stimuli
